@@ -2,11 +2,12 @@
 
 import sys
 
-from benchmarks import accuracy, boosting, experts, harness
+from benchmarks import accuracy, boosting, experts, fraud, harness
 from tests import shared_data
 
 wanted = " ".join(sys.argv[1:])
-for job, module, table in (("experts", experts, accuracy.table), ("boosting", boosting, boosting.table)):
+jobs = [("experts", experts, accuracy.table), ("boosting", boosting, boosting.table), ("fraud", fraud, fraud.table)]
+for job, module, table in [entry for entry in jobs if entry[0] in wanted] or jobs:
     print(f"\n{harness.HEADER}")
     for contest in module.contests():
         if wanted in f"{job} {contest.name}":

@@ -50,6 +50,7 @@ class Command:
             while process.poll() is None:
                 peak = max(peak, _megabytes("VmHWM", process.pid))
                 time.sleep(0.002)
+        assert process.returncode == 0
         return peak
 
 

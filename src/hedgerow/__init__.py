@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hedgerow import fraud as fraud
     from hedgerow.boosting.classifier import AdaBoostClassifier as AdaBoostClassifier
     from hedgerow.boosting.stump import DecisionStump as DecisionStump
     from hedgerow.core.errors import InputError as InputError
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from hedgerow.formats.saving import save as save
     from hedgerow.formats.sql import to_sql as to_sql
     from hedgerow.formats.tables import read_table as read_table
+    from hedgerow.fraud.clusterer import LocationClusterer as LocationClusterer
 
 __version__ = "0.1.0"
 
@@ -43,12 +45,15 @@ _MODULES = {
     "formats.saving": ["load", "save"],
     "formats.sql": ["to_sql"],
     "formats.tables": ["read_table"],
+    "fraud.clusterer": ["LocationClusterer"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
-__all__ = sorted(_HOMES)
+__all__ = sorted([*_HOMES, "fraud"])
 
 
 def __getattr__(name: str) -> Any:
+    if name == "fraud":
+        return import_module("hedgerow.fraud")
     if name not in _HOMES:
         raise AttributeError(f"module 'hedgerow' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"hedgerow.{_HOMES[name]}"), name)

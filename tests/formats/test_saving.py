@@ -73,3 +73,14 @@ def test_stored_states_of_version_1_go_on_as_one_run_would(method):
     assert resumed.already_learned.sum() == 2
     assert resumed.predictions[2:] == pytest.approx(whole.predictions[2:])
     assert resumed.guarantee.bound == pytest.approx(whole.guarantee.bound)
+
+
+def test_a_stored_detector_of_version_1_scores_as_it_did():
+    new = {
+        "time": ["2026-03-11 09:00"] * 2,
+        "card": [1, 2],
+        "terminal": [3, 0],
+        "amount": [400, 20],
+        "shop": ["a", "b"],
+    }
+    assert hr.load(STORED / "detector.json").score(new).scores == pytest.approx([0.86701901, 0.646450997])

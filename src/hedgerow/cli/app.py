@@ -12,6 +12,7 @@ from hedgerow.cli.allocate import allocate
 from hedgerow.cli.combine import combine
 from hedgerow.cli.explain import explain
 from hedgerow.cli.export import export
+from hedgerow.cli.fraud import app as fraud
 from hedgerow.cli.predict import predict
 from hedgerow.cli.terminal import say
 from hedgerow.cli.train import train
@@ -32,6 +33,7 @@ app.command(train, sort_key=3)
 app.command(predict, sort_key=4)
 app.command(explain, sort_key=5)
 app.command(export, sort_key=6)
+app.command(fraud)
 
 
 def run(arguments: Sequence[str]) -> int:

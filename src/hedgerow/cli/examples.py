@@ -16,7 +16,7 @@ from hedgerow.core.arrays import Floats, Mask
 from hedgerow.core.errors import InputError
 from hedgerow.core.inputs import factorise
 from hedgerow.core.ranges import INFINITE
-from hedgerow.formats.saving import load
+from hedgerow.formats.saving import load_as
 from hedgerow.formats.tables import Sheet
 
 
@@ -33,7 +33,7 @@ class Labelled:
     def like(self, sheet: Sheet) -> "Labelled":
         """The same columns from another file. Its weights are optional."""
         with sheet.naming_places():
-            X = _matching(sheet, self.X.columns, set(self.X.select(pl.col(pl.Categorical, pl.Enum)).columns))
+            X = matching(sheet, self.X.columns, set(self.X.select(pl.col(pl.Categorical, pl.Enum)).columns))
             rows = labelled(sheet, X, self.label, self.weight if self.weight in sheet.cells.columns else None)
             return rows.spelled_as(factorise(self.y)[0])
 
@@ -59,10 +59,7 @@ class Labelled:
 
 
 def load_classifier(path: Path) -> AdaBoostClassifier:
-    classifier = load(path)
-    if not isinstance(classifier, AdaBoostClassifier):
-        raise InputError(f"{path}: it holds a {type(classifier).__name__}, not a model that `hedgerow train` saved")
-    return classifier
+    return load_as(AdaBoostClassifier, path, "hedgerow train")
 
 
 def labelled(sheet: Sheet, X: pl.DataFrame, label: str, weight: str | None) -> Labelled:
@@ -113,7 +110,7 @@ def for_training(
 
 def for_model(sheet: Sheet, classifier: AdaBoostClassifier) -> pl.DataFrame:
     schema = classifier.model_.schema
-    X = _matching(sheet, schema.titles, {schema.titles[column] for column in schema.text})
+    X = matching(sheet, schema.titles, {schema.titles[column] for column in schema.text})
     for column in sorted(schema.text):
         cells, known = X[:, column].drop_nulls(), schema.rankings[column].spellings
         unseen = cells.filter(cells.is_in([text for text in cells.unique() if (level_of(text) or "") not in known]))
@@ -129,7 +126,7 @@ def numeric(sheet: Sheet, X: pl.DataFrame) -> list[str]:
     return [name for name in names if not sheet.is_text(name)]
 
 
-def _matching(sheet: Sheet, names: list[str], text: set[str]) -> pl.DataFrame:
+def matching(sheet: Sheet, names: list[str], text: set[str]) -> pl.DataFrame:
     try:
         found = {name: sheet.find(name) for name in names}
     except InputError as error:

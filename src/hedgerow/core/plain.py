@@ -1,10 +1,13 @@
 """Names, keys and labels in a form from which JSON gives back an equal value."""
 
+import base64
 import math
+import zlib
 from datetime import date, datetime
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hedgerow.core.arrays import Floats
 from hedgerow.core.errors import InputError
@@ -27,6 +30,18 @@ def from_plain(value: Any) -> Any:
     if isinstance(value, dict):
         return date.fromisoformat(value["date"]) if "date" in value else datetime.fromisoformat(value["datetime"])
     return value
+
+
+def to_packed(array: NDArray[Any], dtype: str) -> str:
+    """A long array as text: its bytes, deflated, in Base64."""
+    return base64.b64encode(zlib.compress(array.astype(dtype).tobytes(), 1)).decode()
+
+
+def from_packed(text: str, dtype: str) -> NDArray[Any]:
+    try:
+        return np.frombuffer(zlib.decompress(base64.b64decode(text)), dtype).copy()
+    except zlib.error as error:
+        raise ValueError(str(error)) from None
 
 
 def finite_array(values: list[Any], shape: tuple[int, ...]) -> Floats:

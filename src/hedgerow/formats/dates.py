@@ -8,7 +8,7 @@ import polars as pl
 
 from hedgerow.core.errors import InputError
 
-_ISO = r"^\d{4}-(\d\d-\d\d|W\d\d(-\d)?)([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?$"
+ISO = r"^\d{4}-(\d\d-\d\d|W\d\d(-\d)?)([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?$"
 _CLOCK = re.compile(
     r"[T, ]+(\d\d?):(\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)? ?(?:Z|UTC|GMT|([+-]\d\d(?::?\d\d)?))?$",
     re.IGNORECASE,
@@ -34,7 +34,7 @@ ORDERS = {"dmy": ["%d %m %Y", "%d %m %y"], "mdy": ["%m %d %Y", "%m %d %y"], "ymd
 
 def iso_dates(text: pl.Series, order: str | None) -> pl.Series:
     """Blanked text as ISO dates. `order` settles dates such as 01/02/2024: "dmy", "mdy" or "ymd"."""
-    values = text.filter(~text.str.contains(_ISO)).unique(maintain_order=True).to_list()
+    values = text.filter(~text.str.contains(ISO)).unique(maintain_order=True).to_list()
     if not values:
         return text
     # Dotted dates have the day first wherever they are used.

@@ -6,10 +6,10 @@ import re
 from collections import Counter
 from itertools import islice
 
-import charset_normalizer
 import polars as pl
 
 from hedgerow.core.errors import InputError
+from hedgerow.formats.files import as_utf8
 from hedgerow.formats.grid import SAMPLE_ROWS, Grid, find_header
 
 # On a tie the earlier wins, since commas also occur inside numbers.
@@ -17,10 +17,9 @@ _SEPARATORS = "\t;|,"
 
 
 def read_delimited(data: bytes) -> Grid:
-    decoded = charset_normalizer.from_bytes(data).best()
-    if decoded is None:
-        raise InputError("this is not a text, Parquet or Excel table")
-    stream = io.StringIO(str(decoded).removeprefix("\ufeff"), newline=None)
+    text = as_utf8(data, "a text, Parquet or Excel table")
+    head = b"".join(islice(io.BytesIO(text), 2 * SAMPLE_ROWS)).decode()
+    stream = io.StringIO(head)
     try:
         declared = re.fullmatch(r'"?sep=(.)"?[,;]*\s*', stream.readline(), re.IGNORECASE)
         separator = (
@@ -33,12 +32,13 @@ def read_delimited(data: bytes) -> Grid:
         header = next(islice(reader, header_row, None))
     except csv.Error as error:
         raise InputError(f"this is not a table: {error}") from None
-    return Grid(
-        header,
-        _split(stream.read(), separator, len(header), reader.line_num + 1),
-        reader.line_num + 1,
-        separator,
-    )
+    last_row = text[text.rfind(b"\n") + 1 :]
+    cut_short = bool(last_row.strip()) and last_row.count(separator.encode()) + 1 < sum(map(bool, header))
+    # One column more than the header takes a trailing separator.
+    names = separator.join(f"c{index}" for index in range(len(header) + 1))
+    text = b"".join([f"{names}\n".encode(), memoryview(text)[len(head[: stream.tell()].encode()) :]])
+    first_line = reader.line_num + 1
+    return Grid(header, _split(text, separator, len(header), first_line), first_line, separator, cut_short)
 
 
 def _sample(stream: io.StringIO, separator: str) -> list[list[str]]:
@@ -57,17 +57,15 @@ def _fit(stream: io.StringIO, separator: str) -> int:
     return max((widths[width] + widths[width + 1] for width in widths), default=0)
 
 
-def _split(body: str, separator: str, width: int, first_line: int) -> pl.DataFrame:
-    # One column more than the header takes a trailing separator.
-    names = separator.join(f"c{index}" for index in range(width + 1))
-    if f'{separator} "' not in body:
+def _split(text: bytes, separator: str, width: int, first_line: int) -> pl.DataFrame:
+    if f'{separator} "'.encode() not in text:
         try:
-            cells = pl.read_csv(f"{names}\n{body}".encode(), separator=separator, infer_schema=False)
+            cells = pl.read_csv(text, separator=separator, infer_schema=False)
             if cells[:, width].null_count() == len(cells):
                 return cells[:, :width]
         except pl.exceptions.PolarsError:
             pass
-    return _split_slowly(body, separator, width, first_line)
+    return _split_slowly(text.decode().partition("\n")[2], separator, width, first_line)
 
 
 def _split_slowly(body: str, separator: str, width: int, first_line: int) -> pl.DataFrame:

@@ -19,12 +19,14 @@ class Grid:
     Attributes:
         first_line: The line of the first row below the header, from 1. It is 0 for Parquet, which has no lines.
         separator: Empty unless the file is text.
+        cut_short: Whether the text ends in the middle of a row.
     """
 
     header: list[str]
     cells: pl.DataFrame
     first_line: int
     separator: str = ""
+    cut_short: bool = False
 
 
 def find_header(rows: list[list[str]]) -> int:

@@ -10,9 +10,9 @@ import polars as pl
 
 from hedgerow.core.errors import InputError, unknown
 from hedgerow.core.inputs import as_column, as_times
-from hedgerow.formats.dates import ORDERS, iso_dates
+from hedgerow.formats.dates import ISO, ORDERS, iso_dates
 from hedgerow.formats.delimited import read_delimited
-from hedgerow.formats.files import PathLike, read_bytes
+from hedgerow.formats.files import PARQUET, WORKBOOKS, PathLike, read_bytes, title_of
 from hedgerow.formats.grid import Grid
 from hedgerow.formats.numerals import MISSING_LABELS, NumberReader, blanked
 
@@ -31,6 +31,7 @@ class Sheet:
     """A file's cells as they were saved, and its columns read as numbers, times or text on request.
 
     In the columns `keys`, a last value such as "Total" is a name like any other, not the mark of a totals row.
+    `data` is the file's contents, if they have been read already.
 
     Attributes:
         cells: The rows that are not blank. In a text file every cell is text.
@@ -44,15 +45,17 @@ class Sheet:
         decimal: str | None = None,
         date_order: str | None = None,
         keys: Sequence[str | None] = (),
+        data: bytes | None = None,
     ) -> None:
         if decimal not in (None, ".", ","):
             raise unknown("decimal mark", decimal, ".,")
         if date_order not in (None, *ORDERS):
             raise unknown("date order", date_order, ORDERS)
-        self.path, self._date_order = "standard input" if str(path) == "-" else path, date_order
-        data = read_bytes(path)
+        self.path, self._date_order = title_of(path), date_order
+        data = read_bytes(path) if data is None else data
         with self.naming_places():
             self._grid = grid = _read_grid(data)
+            del data
             cells, self.unnamed = _named_columns(grid)
             # In Parquet a row of nulls is a round in which all sleep, not a gap in the layout.
             kept = ~_blank_rows(cells) if grid.first_line else pl.repeat(True, len(cells), eager=True)
@@ -89,20 +92,30 @@ class Sheet:
             column = [] if error.column is None else [f"column {error.column!r}"]
             raise InputError(f"{', '.join([str(self.path), *row, *column])}: {error.cause}") from None
 
+    def require_whole(self) -> None:
+        """For tables in which a row's missing cells would pass for ordinary empty ones."""
+        if self._grid.cut_short:
+            raise InputError("the file ends in the middle of a row, so it seems truncated", row=len(self.cells) - 1)
+
     def text(self, name: str) -> pl.Series:
         """A column as trimmed text, with null for empty cells."""
         column = self.cells[name]
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
             raise InputError(f"it holds {column.dtype} values, which cannot be read as text", column=name)
-        text = column.cast(pl.String).str.strip_chars().str.replace(_ESCAPE, "$1")
-        # Excel has no integers, nor has pandas once a cell is empty, but shop 7.0 is still shop 7.
-        text = text.str.replace(r"^(-?\d+)\.0$", "$1")
-        return text.set((text == "").fill_null(False), None)
+        return _trimmed(column)
 
     def labels(self, name: str) -> pl.Series:
         """The same, with null for NA and its like too."""
-        text = self.text(name)
-        return text.set(text.str.to_lowercase().is_in(MISSING_LABELS).fill_null(False), None)
+        return _without_missing(self.text(name))
+
+    def codes(self, name: str) -> pl.Series:
+        """`labels`, for a long column of few values. Floats stay as they are, so that lost digits can be noticed."""
+        column = self.cells[name]
+        if column.dtype != pl.String:
+            return column if column.dtype.is_numeric() else self.labels(name)
+        distinct = column.drop_nulls().unique()
+        places = column.cast(pl.Enum(distinct)).to_physical()
+        return _without_missing(_trimmed(distinct)).cast(pl.Categorical).gather(places)
 
     def is_text(self, name: str) -> bool:
         """Whether a column has something in it, but not one number."""
@@ -153,17 +166,30 @@ class Sheet:
         column = self.cells[name]
         if column.dtype in (pl.Date, pl.Datetime):
             return column
+        if column.dtype == pl.String and column.str.contains(ISO).all():
+            return column
         return iso_dates(blanked(self.text(name)), self._date_order) if self.is_text(name) else self.numbers(name)
 
 
+def _trimmed(column: pl.Series) -> pl.Series:
+    text = column.cast(pl.String).str.strip_chars().str.replace(_ESCAPE, "$1")
+    # Excel has no integers, nor has pandas once a cell is empty, but shop 7.0 is still shop 7.
+    text = text.str.replace(r"^(-?\d+)\.0$", "$1")
+    return text.set((text == "").fill_null(False), None)
+
+
+def _without_missing(text: pl.Series) -> pl.Series:
+    return text.set(text.str.to_lowercase().is_in(MISSING_LABELS).fill_null(False), None)
+
+
 def _read_grid(data: bytes) -> Grid:
-    if data.startswith(b"PAR1"):
+    if data.startswith(PARQUET):
         try:
             frame = pl.read_parquet(io.BytesIO(data))
         except (pl.exceptions.PolarsError, OSError) as error:
             raise InputError(f"the Parquet file is damaged ({error})") from None
         return Grid(frame.columns, frame, 0)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if data.startswith(WORKBOOKS):
         from hedgerow.formats.excel import read_excel
 
         return read_excel(data)
