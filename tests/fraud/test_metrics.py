@@ -29,7 +29,10 @@ def test_intervals_cover_the_truth_though_frauds_come_in_bursts(rng):
         fraud = (rng.random(terminals) < 0.1)[terminal]
         scores = rng.normal(size=terminals)[terminal] + 2 * fraud + rng.normal(size=len(fraud)) / 5
         card = rng.integers(terminals, size=len(fraud))
-        log = as_log({"time": 0 * card, "card": card, "terminal": terminal, "amount": card, "label": fraud}, Settings())
+        log = as_log(
+            {"time": np.arange(len(card)), "card": card, "terminal": terminal, "amount": card, "label": fraud},
+            Settings(),
+        )
         return metrics.estimate(*metrics.Ranking(scores, fraud).average_precision(), log)
 
     truth = week(40_000).value
