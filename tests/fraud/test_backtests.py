@@ -1,3 +1,4 @@
+import re
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import hedgerow as hr
 from examples.make_payments import payments, positions
+from hedgerow.fraud.reasons import WORDING
 
 START = datetime(2026, 3, 2)
 
@@ -56,7 +58,7 @@ def test_figures_equal_a_plain_computation(log):
 def test_the_future_changes_no_score(log, seed, rolling):
     rng, options = (
         np.random.default_rng(seed),
-        FULL | {"train_from": FROM, "test_days": 14, "rolling": rolling, "retrain_days": 4},
+        FULL | {"train_from": FROM, "test_days": 14, "rolling": rolling, "retrain_days": 4 if rolling else None},
     )
     now = day(88) + timedelta(hours=int(rng.integers(0, 240)))
     later, unknown = pl.col("time") > now, pl.col("arrived") >= now
@@ -105,7 +107,7 @@ def test_a_saved_detector_gives_the_backtests_scores_day_after_day(log, tmp_path
             assert np.array_equal(
                 scores, np.where(table["time"] >= day(number), table["expected"], np.nan), equal_nan=True
             )
-    assert len(detector.fitted.history.time) < 0.8 * len(log)
+    assert len(detector.fitted.history.log.time) < 0.8 * len(log)
 
 
 @pytest.fixture(scope="module")
@@ -141,10 +143,56 @@ def test_reasons_name_the_cause_and_unseen_cards_are_ordinary(halves):
     assert scored.scores[0] > 0.3 > scored.scores[1] and " times " in scored.alerts.loc[0, "reason_1"]
 
 
+def on_day(log, number):
+    return log.filter(pl.col("time").is_between(day(number), day(number + 1), "left"))
+
+
+def test_a_transaction_posted_late_is_scored_or_counted(log, halves):
+    detector = hr.fraud.Detector().fit(halves[0])
+    for number in (86, 87):
+        detector.score(on_day(log, number)[1:], remember=True)
+    late = pl.concat([on_day(log, 86)[:1], on_day(log, 70)[:1].with_columns(amount=1.0), on_day(log, 88)])
+    scored = detector.score(late.drop("label"))
+    assert np.flatnonzero(np.isnan(scored.scores)).tolist() == [1] and scored.too_late == 1
+
+
+def test_neither_an_allowed_gap_nor_one_row_hides_the_next(log, halves):
+    detector = hr.fraud.Detector().fit(halves[0])
+    detector.score(on_day(log, 92), remember=True, allow_gap=True)
+    for table in (on_day(log, 96), pl.concat([on_day(log, 93)[:1], on_day(log, 96)])):
+        with pytest.raises(hr.InputError, match="no transaction between"):
+            detector.score(table)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"time": pl.col("time") - timedelta(seconds=9)}, "has a label, but the history has no"),
+        ({"card": pl.col("card").cast(pl.String).str.zfill(4)}, "leading zeros"),
+        ({"label": None}, "no label in a column 'label'"),
+    ],
+)
+def test_garbled_labels_are_refused(log, halves, change, message):
+    detector = hr.fraud.Detector().fit(halves[0])
+    flipped = on_day(log, 80).with_columns(pl.col("amount").cast(pl.Float32), label=1 - pl.col("label"))
+    with pytest.raises(hr.InputError, match=message):
+        detector.score(flipped.with_columns(**change), remember=True)
+    assert detector.score(flipped, remember=True).new_labels == len(flipped)
+
+
+def test_a_run_of_frauds_is_never_overstated(log):
+    runs = log.hstack(hr.fraud.features(log).select(run="terminal_fraud_run_days")).filter(pl.col("run") > 2)
+    assert len(runs) > 50
+    for time, terminal, run in runs.select("time", "terminal", "run").rows():
+        days = int(re.search(r"last (\d+) days", WORDING["terminal_fraud_run_days"].known(run))[1])
+        arrived = (pl.col("time") + timedelta(days=7)).is_between(time - timedelta(days=days), time, "left")
+        assert log.filter(arrived, terminal=terminal, label=0).is_empty()
+
+
 def test_missing_days_are_refused_and_nothing_is_lost(halves):
     detector, late = hr.fraud.Detector().fit(halves[0]), halves[1].filter(pl.col("time") >= day(89))
     fitted = detector.fitted
-    with pytest.raises(hr.InputError, match="ends on 2026-05-26, and the next transaction is on 2026-05-30"):
+    with pytest.raises(hr.InputError, match="between 2026-05-26 and 2026-05-30"):
         detector.score(late, remember=True)
     assert np.isfinite(detector.score(late, allow_gap=True).scores).all() and detector.fitted is fitted
 
@@ -160,6 +208,10 @@ def test_missing_days_are_refused_and_nothing_is_lost(halves):
         (lambda log: log.clear(), {}, "no transactions"),
         (lambda log: log, {"features": ["label"]}, "cannot be a feature"),
         (lambda log: log, {"locations": positions(9), "clusters": 10}, "from 1 to 9"),
+        (lambda log: log.with_columns(pl.col("terminal") + 9), {"locations": positions(9)}, "no terminal"),
+        (lambda log: log.with_columns(time=46_000.5), {}, "day numbers"),
+        (lambda log: log.with_columns(card=4 * 10**15 + 10 * pl.col("card")), {}, "lost digits"),
+        (lambda log: log.with_columns(card=(pl.col("card") + 1e8).cast(pl.Float32)), {}, "lost digits"),
         (lambda log: log, {"timezone": "Mars"}, "unknown time zone"),
         (lambda log: log, {"train_from": "3/4/2026"}, "must be a date"),
     ],

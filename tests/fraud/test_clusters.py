@@ -49,7 +49,12 @@ def test_the_globe_has_no_edge_and_lengths_are_kilometres(rng):
 def test_even_clusters_do_not_chain(rng):
     points = rng.random((10_000, 2))
     chained, even = (np.bincount(hr.LocationClusterer(points, 100, even=even).fit().labels_) for even in (False, True))
-    assert chained.max() > 5000 and even.max() <= 200 and even[even >= 30].sum() > 9000
+    assert chained.max() > 5000 and even.max() <= 400 and 100 <= len(even) <= 115
+
+
+def test_named_locations_are_matched_by_name():
+    places, amounts = {"shop": list("abc"), "x": [0, 9, 1], "y": [0] * 3}, pd.DataFrame({"a": [1], "c": [2], "b": [40]})
+    assert hr.LocationClusterer(places, 2).fit_transform(amounts).tolist() == [[3, 40]]
 
 
 def test_it_is_a_transformer(rng):

@@ -14,7 +14,7 @@ from hedgerow.fraud.places import Districts
 def untidy(rng):
     """Unsorted, with many equal times, refunds, missing terminals and labels, and labels that come late."""
     size = 400
-    time = np.datetime64("2026-03-01", "ms") + rng.integers(0, 160, size) * 43_200_000
+    time = np.datetime64("2026-03-01T03", "ms") + rng.integers(0, 160, size) * 43_200_000
     late = time + rng.integers(0, 80, size) * 43_200_000
     return pl.DataFrame(
         {
@@ -129,10 +129,11 @@ def test_a_zone_sets_the_hour_and_bare_times_are_in_it():
     assert features["hour"].to_list() == [1.5, 3.5, 1] and features["weekday"].to_list() == [6, 6, 0]
 
 
-def test_a_label_with_a_bare_date_arrives_as_that_day_ends():
+@pytest.mark.parametrize("date", ["2026-01-02", datetime(2026, 1, 2)])
+def test_a_label_with_a_bare_date_arrives_as_that_day_ends(date):
     times = [datetime(2026, 1, 1, 9), datetime(2026, 1, 2, 23), datetime(2026, 1, 3)]
     log = {"time": times, "card": [1] * 3, "terminal": [1] * 3, "amount": [1] * 3, "label": [1, 0, 0]}
-    features = hr.fraud.features(log | {"on": ["2026-01-02", None, None]}, label_time="on")
+    features = hr.fraud.features(log | {"on": [date, None, None]}, label_time="on")
     assert features["card_frauds_30d"].to_list() == [0, 0, 1]
 
 

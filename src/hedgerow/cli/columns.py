@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from hedgerow.cli.terminal import abridged, note
 from hedgerow.core.errors import InputError
-from hedgerow.core.inputs import as_column, as_times
-from hedgerow.formats.tables import Sheet, name_key
+from hedgerow.core.inputs import as_column, as_times, name_key
+from hedgerow.formats.tables import Sheet
 
 _ENOUGH_ROWS = 8
 # Names that label a row rather than give advice.

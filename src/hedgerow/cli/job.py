@@ -11,13 +11,14 @@ from hedgerow.cli import columns, output, summary
 from hedgerow.cli.options import Shared, check_jobs
 from hedgerow.cli.terminal import abridged, note, working
 from hedgerow.core.errors import InputError, unknown
+from hedgerow.core.inputs import name_key
 from hedgerow.experts import table
 from hedgerow.experts.allocation import Allocator
 from hedgerow.experts.learner import Learner
 from hedgerow.experts.voting import Voter
 from hedgerow.formats.files import require_distinct
 from hedgerow.formats.saving import load, save
-from hedgerow.formats.tables import Sheet, name_key
+from hedgerow.formats.tables import Sheet
 from hedgerow.formats.writing import table_writer
 
 

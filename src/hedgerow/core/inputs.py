@@ -1,6 +1,7 @@
 """Turning what users pass (lists, arrays, any data frame) into the arrays that kernels take, and back."""
 
 import math
+import re
 from collections.abc import Hashable, Mapping, Set
 from datetime import UTC, date, datetime, timedelta
 from numbers import Real
@@ -16,6 +17,11 @@ from hedgerow.core.errors import InputError
 TimeKind = Literal["number", "date"]
 Indexed = nw.DataFrame[Any] | nw.Series[Any]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def name_key(name: object) -> str:
+    """What is left of a column's name once letter case and spacing are set aside."""
+    return re.sub(r"[\s_]+", " ", str(name)).strip().casefold()
 
 
 def as_frame(data: Any) -> nw.DataFrame[Any] | None:

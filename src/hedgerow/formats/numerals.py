@@ -66,7 +66,7 @@ class NumberReader:
         if best.count() < text.count() and (stray := best.is_null() & blanked(text).is_not_null()).any():
             row = stray.arg_true()[0]
             raise InputError(
-                f"{text[row]!r} is not a number; correct it, empty it, or leave the column out", row=row, column=name
+                f"{text[row]!r} is not a number; correct it or, if it may be missing, empty it", row=row, column=name
             )
         rivals = [reading for reading in readings.values() if reading.count() == best.count()]
         if len(rivals) == 1 or rivals[0].equals(rivals[1]):

@@ -20,11 +20,16 @@ from hedgerow.fraud.places import Map, coordinate_columns, key_column
 
 @dataclass(frozen=True, eq=False)
 class Summaries:
-    """`amounts` has a column for each location of `area`. `labels` has 1 for fraud and 0 for genuine."""
+    """`amounts` has a column for each location of `area`. `labels` has 1 for fraud and 0 for genuine.
+
+    Of a table, the rows that are `unlabelled` and the `unused` columns of numbers were left out.
+    """
 
     amounts: Floats
     labels: NDArray[Any]
     area: Map
+    unlabelled: int = 0
+    unused: tuple[str, ...] = ()
 
 
 def read_locations(sheet: Sheet, key: str) -> pl.DataFrame:
@@ -75,4 +80,6 @@ def _table(sheet: Sheet, locations: list[str], label: str, area: Map) -> Summari
     labels = verdicts_of(Columns({label: sheet.labels(label)}, "the table"), label)
     if (labels < 0).all():
         raise InputError("no row has a label", column=label)
-    return Summaries(amounts[labels >= 0], labels[labels >= 0], area)
+    used = {label, *map(sheet.find, locations)}
+    unused = tuple(name for name in sheet.cells.columns if name not in used and not sheet.is_text(name))
+    return Summaries(amounts[labels >= 0], labels[labels >= 0], area, int((labels < 0).sum()), unused)

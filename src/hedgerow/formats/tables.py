@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import polars as pl
 
 from hedgerow.core.errors import InputError, unknown
-from hedgerow.core.inputs import as_column, as_times
+from hedgerow.core.inputs import as_column, as_times, name_key
 from hedgerow.formats.dates import ISO, ORDERS, iso_dates
 from hedgerow.formats.delimited import read_delimited
 from hedgerow.formats.files import PARQUET, WORKBOOKS, PathLike, read_bytes, title_of
@@ -20,11 +20,6 @@ _TOTAL = re.compile(r"\s*(grand |sub)?(totals?|sum|summe|gesamt):?\s*", re.IGNOR
 _DATE = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})"
 # The apostrophe that keeps a spreadsheet from running text as a formula.
 _ESCAPE = r"^'([=+\-@])"
-
-
-def name_key(name: object) -> str:
-    """What is left of a column's name once letter case and spacing are set aside."""
-    return re.sub(r"[\s_]+", " ", str(name)).strip().casefold()
 
 
 class Sheet:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.core.arrays import Floats, Mask
-from hedgerow.core.errors import whole_number
+from hedgerow.core.errors import InputError, whole_number
 from hedgerow.core.guarantee import Guarantee
 from hedgerow.fraud import metrics, training
 from hedgerow.fraud.clock import DAY, NEVER, date_of, day_of
@@ -67,8 +67,8 @@ def backtest(
     keep_known: bool = False,
     budget: int = USUAL_BUDGET,
     rolling: bool = False,
-    retrain_days: int = 7,
-    ages: int = 4,
+    retrain_days: int | None = None,
+    ages: int | None = None,
     **settings: Any,
 ) -> Backtest:
     """Train on `train_days` days, wait `label_delay` days for their labels, and test on the days after that.
@@ -79,12 +79,17 @@ def backtest(
         test_days: 7 by default; in a rolling backtest, all that are left.
         keep_known: Also test on cards for which a fraud since `train_from` had been confirmed before the day began.
         budget: How many cards can be reviewed in a day.
-        rolling: Retrain every `retrain_days` days, and blend the latest `ages` models.
+        rolling: Retrain every `retrain_days` days (7), and blend the latest `ages` models (4).
         settings: The columns' names and the rest of `Settings`.
     """
     options = Settings(**settings)
-    budget, ages = whole_number("budget", budget, least=1), whole_number("ages", ages, least=1, most=100)
-    retrain_days = whole_number("retrain_days", retrain_days, least=1, most=MOST_DAYS)
+    if not rolling and (retrain_days, ages) != (None, None):
+        raise InputError("the days between models, and their ages, belong to a rolling backtest")
+    budget, ages = (
+        whole_number("budget", budget, least=1),
+        whole_number("ages", 4 if ages is None else ages, least=1, most=100),
+    )
+    retrain_days = whole_number("retrain_days", 7 if retrain_days is None else retrain_days, least=1, most=MOST_DAYS)
     log = as_log(transactions, options)
     train, test = _periods(training.days_of(log, options), options, train_from, test_days, rolling)
     lessons, rows = training.lessons(log, train.first, options), test.rows(log, options)
@@ -94,7 +99,7 @@ def backtest(
     training.require_both(log.fraud[rows[judged]], "test", test)
 
     needed = Period(train.first, test.end).rows(log, options) if rolling else np.concatenate([lessons, rows])
-    featured = Featured(log, needed, feature_table(log, needed, options, districts_of(options)))
+    featured = Featured(log, needed, feature_table(log, needed, options, districts_of(options, log)))
     model = training.fit_model(featured.of(lessons), log.fraud[lessons], options)
     scores, guarantee, rivals = training.chances(model, featured.of(rows)), model.guarantee_, {}
     if rolling:

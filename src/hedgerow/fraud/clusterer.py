@@ -24,9 +24,10 @@ class LocationClusterer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     Args:
         locations: One for each column of X: pairs, or a table with `x` and `y` or `latitude` and `longitude`.
+            If the table also has the names of X's columns, they are matched by name.
         n_clusters: From 1 to the number of locations.
         geographic: Whether the pairs are latitude and longitude. By default, only if the table's columns say so.
-        even: Let no cluster grow past twice the mean size. There may then be more than `n_clusters`.
+        even: Keep the clusters of similar sizes. There may then be a few more than `n_clusters`.
 
     Attributes:
         labels_: Each location's cluster. Clusters are numbered by their lowest locations.
@@ -50,10 +51,12 @@ class LocationClusterer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """The clusters depend on the locations alone, so X may be left out."""
         area = Map(self.locations, self.geographic)
-        labels = area.clusters(self.n_clusters, even=self.even)
+        self.__dict__.pop("feature_names_in_", None)
         if X is not None and (width := self._amounts(X, reset=True).shape[1]) != len(area):
             raise InputError(f"X has {width} columns, but there are {len(area)} locations")
-        self.labels_, self.edges_, self.lengths_, self.n_features_in_ = labels, area.edges, area.lengths, len(area)
+        self._area = area = area.in_order_of(list(getattr(self, "feature_names_in_", [])))
+        self.labels_ = area.clusters(self.n_clusters, even=self.even)
+        self.edges_, self.lengths_, self.n_features_in_ = area.edges, area.lengths, len(area)
         return self
 
     def transform(self, X: Any) -> Floats:
@@ -67,5 +70,5 @@ class LocationClusterer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _amounts(self, X: Any, reset: bool) -> Any:
         try:
             return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
-        except ValueError as error:
+        except (TypeError, ValueError) as error:
             raise InputError(str(error)) from None

@@ -42,8 +42,13 @@ class Columns:
     def keys(self, name: Any) -> tuple[pl.Series, Indices]:
         """Identifiers as sorted text, and each row's place among them. An empty cell's place is past the last."""
         values, codes = self.distinct(name)
-        texts = pl.Series([_identifier(value) for value in values], dtype=pl.String)
-        if (rounded := texts.str.contains(_ROUNDED)).any():
+        single = getattr(self._cells(name), "dtype", None) in (nw.Float32, np.dtype(np.float32))
+        texts = pl.Series([_identifier(value, 2**24 if single else 1e15) for value in values], dtype=pl.String)
+        rounded, long = texts.str.contains(_ROUNDED), texts.str.contains(r"^\d{16,}$")
+        # A spreadsheet may also write zeros for the digits past the fifteenth.
+        if long.sum() >= 6 and texts.filter(long).str.ends_with("0").all():
+            rounded |= long
+        if rounded.any():
             code = rounded.arg_true()[0]
             cause = f"{texts[code]} has lost digits by being stored as a number; export the column again, as text"
             raise InputError(cause, row=int(np.argmax(codes == code)), column=name)
@@ -73,7 +78,8 @@ class Columns:
         if self._frame is None or self._frame.implementation.is_polars():
             return table
         cells = {column.name: column.to_list() if column.dtype == pl.String else column.to_numpy() for column in table}
-        return nw.from_dict(cells, backend=self._frame.implementation).to_native()
+        texts = {name: nw.String() if dtype == pl.String else None for name, dtype in table.schema.items()}
+        return nw.from_dict(cells, None if len(table) else texts, backend=self._frame.implementation).to_native()
 
     def row_for_row(self, table: pl.DataFrame) -> Any:
         """`like`, for a result with a row for each of the input's, which therefore takes its index."""
@@ -91,7 +97,7 @@ def _text(value: Any) -> str | None:
     return None if value is None else value.isoformat() if isinstance(value, date) else str(value)
 
 
-def _identifier(value: Any) -> str | None:
+def _identifier(value: Any, exact_below: float) -> str | None:
     if isinstance(value, float) and value.is_integer():  # as pandas makes of integers once a cell is empty
-        return f"{value:.0f}" if abs(value) < 1e15 else f"{value:.15e}"
+        return f"{value:.0f}" if abs(value) < exact_below else f"{value:.15e}"
     return None if value is None else str(value).strip() or None

@@ -12,10 +12,11 @@ from hedgerow.boosting.classifier import AdaBoostClassifier
 from hedgerow.core.arrays import Floats
 from hedgerow.core.errors import InputError
 from hedgerow.core.guarantee import Guarantee
-from hedgerow.fraud import history, training
+from hedgerow.fraud import training
 from hedgerow.fraud.clock import DAY, NEVER, date_of, day_of
 from hedgerow.fraud.columns import Columns
-from hedgerow.fraud.habits import districts_of, feature_table
+from hedgerow.fraud.habits import HORIZON, districts_of, feature_table
+from hedgerow.fraud.history import History, Joined, joined, recent
 from hedgerow.fraud.log import Log, as_log, read_log
 from hedgerow.fraud.places import Districts
 from hedgerow.fraud.policy import Policy
@@ -23,31 +24,37 @@ from hedgerow.fraud.reasons import MOST_REASONS, reasons
 from hedgerow.fraud.settings import Settings
 from hedgerow.fraud.training import Period
 
+# A transaction that is posted this many days late can still be scored.
+_DAYS_OF_GRACE = 7
+
 
 @dataclass(frozen=True, eq=False)
 class Scored:
     """The verdict on a table of transactions.
 
     Attributes:
-        scores: For each row, its probability of fraud; NaN for a row that only brought its label.
+        scores: For each row, its probability of fraud; NaN for an earlier row that was not scored.
         alerts: A frame, most urgent first, with each alert's `row` in the input (from 0) and its reasons.
+        new_labels: How many transactions of the history got a label, or another one.
+        too_late: How many rows are new, but too old for the history to score them.
     """
 
     scores: Floats = field(repr=False)
     alerts: Any
+    new_labels: int
+    too_late: int
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """`history` suffices for transactions from the day `first_day` on. `examples` counts the genuine and the frauds."""
+    """`examples` counts the genuine transactions and the frauds that the model learned from."""
 
     model: AdaBoostClassifier
     policy: Policy
     districts: Districts | None
     period: Period
     examples: tuple[int, int]
-    history: Log
-    first_day: int
+    history: History
 
 
 class Detector:
@@ -99,7 +106,7 @@ class Detector:
         else:
             first = day_of(train_from, "train_from")
         period = Period(first, first + settings.train_days).within(covered, "training")
-        lessons, districts = training.lessons(log, first, settings), districts_of(settings)
+        lessons, districts = training.lessons(log, first, settings), districts_of(settings, log)
         training.require_both(fraud := log.fraud[lessons], "training", period)
         model = training.fit_model(feature_table(log, lessons, settings, districts), fraud, settings)
         # The days of waiting are new to the model, and a threshold needs no labels.
@@ -108,10 +115,8 @@ class Detector:
         scores = training.chances(model, feature_table(log, rows, settings, districts))
         policy = self._policy.tuned(scores, len(np.unique(self._days(log, rows))))
         first_day = max(min(first + lead, covered.end - 1), period.end)
-        kept = history.recent(log, settings.clock.start_of(first_day))
-        self._fitted = Fitted(
-            model, policy, districts, period, (int((~fraud).sum()), int(fraud.sum())), kept, first_day
-        )
+        examples, kept = (int((~fraud).sum()), int(fraud.sum())), History.of(log, first_day, settings.clock)
+        self._fitted = Fitted(model, policy, districts, period, examples, kept)
         return self
 
     def score(
@@ -120,44 +125,47 @@ class Detector:
         """Score new transactions. The table may also repeat earlier ones, to bring their labels.
 
         Args:
-            since: The first day to score. By default, that of the first transaction which the detector has not seen.
+            since: Score every row from this day on. By default, from the first day that is new to the detector.
             remember: Add the table to the history, ready for the next day.
-            allow_gap: Go on although transactions seem to be missing between the history and the table.
+            allow_gap: Go on although the history seems to lack transactions.
         """
         fitted, settings, table = self.fitted, self.settings, Columns(transactions, "the transactions")
-        log, fresh = history.joined(fitted.history, read_log(table, settings, needs_labels=False))
+        past, clock, new = fitted.history, settings.clock, read_log(table, settings, needs_labels=False)
+        log, fresh, new_labels = both = joined(past.log, new)
         if not allow_gap:
-            self._refuse_gap(log)
-        rows = log.between(settings.clock.start_of(fitted.first_day), NEVER)
-        if since is not None and day_of(since, "since") < fitted.first_day:
-            raise InputError(f"this detector scores from {date_of(fitted.first_day)} on; backtest earlier days")
-        unseen = self._days(log, rows[fresh[rows]][:1])
-        first_day = day_of(since, "since") if since is not None else int(unseen[0]) if len(unseen) else fitted.first_day
-        rows = rows[(log.row[rows] >= 0) & (log.time[rows] >= settings.clock.start_of(first_day))]
-        if not len(rows) and not remember:
-            raise InputError(f"there is no transaction to score from {date_of(first_day)} on; backtest earlier days")
+            past.refuse_gaps(both, clock)
+        rows, day = self._to_score(both, since)
+        if not len(rows) and not (remember and (new.arrival != NEVER).any()):
+            raise InputError(
+                f"there is no transaction to score from {date_of(day)} on, and no label in a column"
+                f" {settings.label!r} to remember; to judge earlier days, run a backtest"
+            )
         features = feature_table(log, rows, settings, fitted.districts) if len(rows) else pl.DataFrame()
-        scores = training.chances(fitted.model, features)
+        scores, start = training.chances(fitted.model, features), clock.start_of(past.first_day)
         alerts = table.like(self._alerts(log, rows, features, scores))
         if remember:
-            first_day = first_day if len(rows) else fitted.first_day
-            kept = history.recent(log, settings.clock.start_of(first_day))
-            self._fitted = replace(fitted, history=kept, first_day=first_day)
-        return Scored(log.in_input_order(scores, rows, table.rows, np.nan), alerts)
+            oldest = min(clock.day(past.log.time[-1]), *self._days(log, rows[:1]).tolist(), day)
+            first_day = max(past.first_day, oldest - _DAYS_OF_GRACE)
+            kept = replace(past, log=recent(log, clock.start_of(first_day)), first_day=first_day, current_day=day)
+            self._fitted = replace(fitted, history=kept)
+        too_late = int(fresh[log.between(start - HORIZON, start)].sum())
+        return Scored(log.in_input_order(scores, rows, table.rows, np.nan), alerts, new_labels, too_late)
+
+    def _to_score(self, both: Joined, since: date | str | None) -> tuple[NDArray[np.int64], int]:
+        """The table's rows from some day on and, unless the user names the day, any that were posted late."""
+        past, clock, log = self.fitted.history, self.settings.clock, both.log
+        rows = log.between(clock.start_of(past.first_day), NEVER)
+        rows = rows[log.row[rows] >= 0]
+        days, fresh = self._days(log, rows), both.fresh[rows]
+        if since is None:
+            day = int(next(iter(days[fresh & (log.time[rows] >= past.log.time[-1])]), past.current_day))
+            return rows[fresh | (days >= day)], day
+        if (day := day_of(since, "since")) < past.first_day:
+            raise InputError(f"this detector scores from {date_of(past.first_day)} on; backtest earlier days")
+        return rows[days >= day], day
 
     def _days(self, log: Log, rows: NDArray[np.int64]) -> NDArray[np.int64]:
         return self.settings.clock.wall(log.time[rows]) // DAY
-
-    def _refuse_gap(self, log: Log) -> None:
-        """Missing days would pass for quiet ones, and every feature that looks back would be wrong."""
-        before = self.fitted.history.time
-        following = log.time[np.searchsorted(log.time, before[-1], side="right") :][:1]
-        if len(following) and following[0] - before[-1] > max(DAY, np.diff(before).max(initial=0)):
-            last, first = (date_of(self.settings.clock.day(time)) for time in (before[-1], following[0]))
-            raise InputError(
-                f"the detector's history ends on {last}, and the next transaction is on {first}; include the days"
-                " between, or score each day with --remember, or else give --allow-gap"
-            )
 
     def _alerts(self, log: Log, rows: NDArray[np.int64], features: pl.DataFrame, scores: Floats) -> pl.DataFrame:
         policy = self.fitted.policy

@@ -33,13 +33,19 @@ def features(transactions: Any, **settings: Any) -> Any:
     options, table = Settings(**settings), Columns(transactions, "the transactions")
     log = read_log(table, options)
     rows = np.arange(table.rows)
-    built = feature_table(log, rows, options, districts_of(options))
+    built = feature_table(log, rows, options, districts_of(options, log))
     return table.row_for_row(built if (log.row == rows).all() else built[log.in_input_order(rows, rows, len(rows), 0)])
 
 
-def districts_of(settings: Settings) -> Districts | None:
-    given = settings.locations
-    return given if isinstance(given, Districts | None) else Districts.of(given, settings.terminal, settings.clusters)
+def districts_of(settings: Settings, log: Log) -> Districts | None:
+    if (given := settings.locations) is None:
+        return None
+    districts = given if isinstance(given, Districts) else Districts.of(given, settings.terminal, settings.clusters)
+    if not log.terminals.is_in(districts.terminals.implode()).any():
+        raise InputError(
+            f"no terminal of the log has a location; the locations have names like {districts.terminals[0]!r}"
+        )
+    return districts
 
 
 def feature_table(log: Log, rows: NDArray[np.int64], settings: Settings, districts: Districts | None) -> pl.DataFrame:

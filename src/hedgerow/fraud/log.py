@@ -1,5 +1,6 @@
 """A transaction log: checked, in time order, and with each label's time of arrival."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -16,8 +17,8 @@ from hedgerow.fraud.settings import Settings
 LARGEST_AMOUNT = 1e13
 IDENTITY = ("time", "card", "terminal", "amount")
 PER_ROW = (*IDENTITY, "fraud", "arrival", "row")
-_VERDICTS = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y", "fraud", "fraudulent"], 1) | dict.fromkeys(
-    ["0", "0.0", "false", "f", "no", "n", "genuine", "legit", "legitimate", "not fraud"], 0
+_VERDICTS = dict.fromkeys(["1", "true", "t", "yes", "y", "fraud", "fraudulent"], 1) | dict.fromkeys(
+    ["0", "false", "f", "no", "n", "genuine", "legit", "legitimate", "not fraud"], 0
 )
 
 
@@ -87,9 +88,8 @@ def read_log(table: Columns, settings: Settings, *, needs_labels: bool = True) -
     arrival = time + settings.label_delay * DAY
     if settings.label_time is not None and (needs_labels or (verdicts >= 0).any()):
         stated = settings.clock.read(table.series(settings.label_time), settings.label_time, late=True)
-        # A date that was stored as its midnight may precede a transaction of the same day.
-        _refuse((verdicts >= 0) & (stated <= time - DAY), "the label precedes its transaction", settings.label_time)
-        arrival = np.where(stated == NEVER, arrival, np.where(stated < time, time + DAY, stated))
+        _refuse((verdicts >= 0) & (stated < time), "the label precedes its transaction", settings.label_time)
+        arrival = np.where(stated == NEVER, arrival, stated)
     arrival[verdicts < 0] = NEVER
     extras = pl.DataFrame({str(name): _feature(table, name) for name in settings.features})
     rows = np.arange(len(time), dtype=np.int32)
@@ -104,7 +104,7 @@ def _refuse(bad: Mask, cause: str, column: Any) -> None:
 def verdicts_of(table: Columns, name: str) -> NDArray[np.int8]:
     """1 for fraud, 0 for genuine and -1 for not known."""
     values, codes = table.distinct(name)
-    words = ["" if value is None else str(value).strip().casefold() for value in values]
+    words = ["" if value is None else re.sub(r"\.0+$", "", str(value).strip().casefold()) for value in values]
     for code, word in enumerate(words):
         if word and word not in _VERDICTS:
             _refuse(codes == code, f"{values[code]!r} is not a label: 1 is fraud, 0 genuine, and empty unknown", name)
@@ -113,6 +113,8 @@ def verdicts_of(table: Columns, name: str) -> NDArray[np.int8]:
 
 def _feature(table: Columns, name: str) -> pl.Series:
     column = table.series(name)
+    if column.dtype.is_nested():
+        raise InputError(f"it holds {column.dtype} values, which cannot be a feature", column=name)
     if column.dtype.is_float():
         _refuse(np.isinf(column.to_numpy()), "the value is infinite; leave it empty if it is missing", name)
     return column

@@ -10,7 +10,7 @@ import polars as pl
 
 from hedgerow.core.arrays import Floats, Indices
 from hedgerow.core.errors import InputError, whole_number
-from hedgerow.core.inputs import as_frame, as_numbers
+from hedgerow.core.inputs import as_frame, as_numbers, name_key
 from hedgerow.core.jit import allocating_jit
 from hedgerow.core.partition import root_of
 from hedgerow.fraud.columns import Columns, places_among
@@ -22,7 +22,7 @@ _GLOBE, _PLANE = (("latitude", "lat"), ("longitude", "lon", "long", "lng")), (("
 
 def coordinate_columns(names: list[Any]) -> tuple[list[Any], bool]:
     """The two columns that give a position, and whether they are latitude and longitude."""
-    known = {str(name).strip().casefold(): name for name in names}
+    known = {name_key(name): name for name in names}
     for axes in (_GLOBE, _PLANE):
         found = [next((known[word] for word in words if word in known), None) for words in axes]
         if None not in found:
@@ -32,14 +32,19 @@ def coordinate_columns(names: list[Any]) -> tuple[list[Any], bool]:
 
 @allocating_jit
 def _merge(edges: Indices, clusters: int, largest: int) -> Indices:
-    """Join along the edges in turn until `clusters` are left, passing over any that would make one too large."""
+    """Join along the edges in turn until `clusters` are left, passing over any that would make one too large.
+
+    That leaves splinters between full clusters, and further passes give each to its nearest neighbour.
+    """
     parents, sizes = np.arange(len(edges) + 1, dtype=np.int32), np.ones(len(edges) + 1, dtype=np.int32)
     left = len(parents)
-    for edge in edges:
-        one, other = root_of(parents, edge[0]), root_of(parents, edge[1])
-        if left > clusters and sizes[one] + sizes[other] <= largest:
-            parents[max(one, other)], sizes[min(one, other)] = min(one, other), sizes[one] + sizes[other]
-            left -= 1
+    for splinter in (0, largest // 16, largest // 8, largest // 4):
+        for edge in edges:
+            one, other = root_of(parents, edge[0]), root_of(parents, edge[1])
+            fits = sizes[one] + sizes[other] <= largest or min(sizes[one], sizes[other]) <= splinter
+            if left > clusters and one != other and fits:
+                parents[max(one, other)], sizes[min(one, other)] = min(one, other), sizes[one] + sizes[other]
+                left -= 1
     labels, found = np.empty_like(parents), 0
     for point in range(len(parents)):
         root = root_of(parents, point)
@@ -53,9 +58,11 @@ class Map:
 
     def __init__(self, locations: Any, geographic: bool | None = None) -> None:
         frame, names = as_frame(locations), None
+        self._table: Columns | None = None
         if isinstance(locations, dict) or (frame is not None and any(isinstance(name, str) for name in frame.columns)):
             table = Columns(locations, "the locations")
             names, on_globe = coordinate_columns(table.names)
+            self._table = table
             geographic = on_globe if geographic is None else geographic
             locations = np.column_stack([table.numbers(name) for name in names])
         cells = locations if isinstance(locations, np.ndarray) else np.array(locations, dtype=object)
@@ -66,11 +73,24 @@ class Map:
         self.positions, self.geographic = as_numbers(cells), bool(geographic)
         for axis, limit in enumerate((90, 360) if geographic else (1e100, 1e100)):
             if (bad := ~(np.abs(self.positions[:, axis]) <= limit)).any():
-                cause = f"a coordinate must be a number from {-limit:g} to {limit:g}"
+                cause = f"a coordinate is missing or out of range: it must be a number from {-limit:g} to {limit:g}"
                 raise InputError(cause, row=int(bad.argmax()), column=names[axis] if names else axis)
 
     def __len__(self) -> int:
         return len(self.positions)
+
+    def in_order_of(self, names: list[str]) -> "Map":
+        """The map with a location for each name, if a column of its table holds those. Otherwise, as it is."""
+        if (table := self._table) is None:
+            return self
+        for column in [own for own in table.names if own not in coordinate_columns(table.names)[0]]:
+            values, codes = table.distinct(column)
+            rows = {str(values[code]): row for row, code in enumerate(codes)}
+            if not rows.keys().isdisjoint(names):
+                if lost := [name for name in names if name not in rows]:
+                    raise InputError("no location has this name", column=lost[0])
+                return Map(self.positions[[rows[name] for name in names]], self.geographic)
+        return self
 
     def _in_space(self) -> Floats:
         if not self.geographic:
@@ -92,11 +112,11 @@ class Map:
     def clusters(self, count: Any, *, even: bool = False) -> Indices:
         """Each location's cluster, numbered by their lowest locations.
 
-        Single linkage chains most of an evenly spread map into one cluster. With `even`, none grows past twice the
-        mean size, and so there may be more than `count`.
+        Single linkage chains most of an evenly spread map into one cluster. With `even`, a cluster of 1.5 times the
+        mean size takes in only splinters, and there may be a few more than `count`.
         """
         count = whole_number("the number of clusters", count, least=1, most=len(self))
-        return _merge(self.edges, count, math.ceil(2 * len(self) / count) if even else len(self))
+        return _merge(self.edges, count, math.ceil(1.5 * len(self) / count) if even else len(self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +151,7 @@ def key_column(names: list[Any], preferred: str) -> Any:
     """The column of a locations table that says whose position each is."""
     others = [name for name in names if name not in coordinate_columns(names)[0]]
     for wanted in (preferred, "terminal", "location", "id", "name"):
-        if found := [name for name in others if str(name).strip().casefold() == str(wanted).casefold()]:
+        if found := [name for name in others if name_key(name) == name_key(wanted)]:
             return found[0]
     if len(others) != 1:
         raise InputError(f"the locations need a column named {preferred!r}")

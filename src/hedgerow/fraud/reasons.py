@@ -1,6 +1,7 @@
 """Why a transaction scored high, in plain words."""
 
 import calendar
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -30,7 +31,17 @@ _NO_FRAUD = "no fraud is known at the terminal in the last 30 days"
 def _run(days: float) -> str:
     if not days:
         return "the terminal's latest label is not a fraud"
-    return f"all of the terminal's labels in the last {max(days, 1):.0f} day{'s' * (days >= 1.5)} are frauds"
+    # Rounding up would take in the last genuine label.
+    whole = math.ceil(days) - 1
+    span = f"in the last {whole} days" if whole > 1 else "since its last genuine one"
+    return f"all of the terminal's labels {span} are frauds"
+
+
+def _last_fraud(ratio: float) -> str:
+    size = (
+        "is not known to be unusual for its card" if ratio == 1 else f"was {ratio:,.1f} times its card's usual amount"
+    )
+    return f"the terminal's latest fraud {size}"
 
 
 def _risk(topic: str, place: str, days: int) -> _Wording:
@@ -58,7 +69,7 @@ WORDING = {
     "mean_7d_to_habit": _Wording(
         "spree",
         "the card's purchases of the last 7 days are {:,.1f} times their usual size",
-        "the card has little history",
+        "the card made no purchase in the last 7 days, or has no confirmed habit",
     ),
     "card_count_1d": _Wording("velocity", "the card's other transactions in the last 24 hours: {:,.0f}"),
     "card_count_7d": _Wording("velocity", "the card's other transactions in the last 7 days: {:,.0f}"),
@@ -72,9 +83,7 @@ WORDING = {
         "terminal", "a fraud at the terminal was confirmed {:.1f} days ago", _NO_FRAUD
     ),
     "terminal_fraud_run_days": _Wording("run", _run, _NO_TERMINAL),
-    "terminal_last_fraud_to_habit": _Wording(
-        "terminal", "the terminal's latest fraud was for {:,.1f} times its card's usual amount", _NO_FRAUD
-    ),
+    "terminal_last_fraud_to_habit": _Wording("terminal", _last_fraud, _NO_FRAUD),
     "district_risk_7d": _risk("district", "nearby terminals", 7),
     "district_risk_30d": _risk("district", "nearby terminals", 30),
 }

@@ -46,15 +46,18 @@ class Settings:
     clock: Clock = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        whole_number("label_delay", self.label_delay, most=MOST_DAYS)
-        whole_number("train_days", self.train_days, least=1, most=MOST_DAYS)
-        whole_number("seed", self.seed, most=LARGEST_SEED)
+        for name, least, most in (
+            ("label_delay", 0, MOST_DAYS),
+            ("train_days", 1, MOST_DAYS),
+            ("seed", 0, LARGEST_SEED),
+        ):
+            object.__setattr__(self, name, whole_number(name, getattr(self, name), least, most))
         thread_count(self.n_jobs)
         object.__setattr__(self, "clock", Clock(self.timezone))
         if self.clusters is not None and self.locations is None:
             raise InputError("clusters are made of locations, and none were given")
         named = [self.features] if isinstance(self.features, str) else self.features
-        object.__setattr__(self, "features", tuple(dict.fromkeys(named)))
+        object.__setattr__(self, "features", tuple(dict.fromkeys(() if named is None else named)))
         roles = [self.time, self.card, self.terminal, self.amount, self.label, self.label_time]
         for name in filter(None, roles):
             if roles.count(name) > 1:

@@ -9,17 +9,19 @@ import polars as pl
 from hedgerow.boosting import snapshot as boosting
 from hedgerow.core.plain import from_packed, from_plain, to_packed, to_plain
 from hedgerow.fraud.detector import Detector, Fitted
+from hedgerow.fraud.history import History
 from hedgerow.fraud.log import Log
 from hedgerow.fraud.places import Districts
 from hedgerow.fraud.policy import Policy
 from hedgerow.fraud.training import Period
 
+_MARKS = ("first_day", "current_day", "longest_lull")
 _TYPES = {"time": "<i8", "card": "<i4", "terminal": "<i4", "amount": "<f8", "fraud": "?", "arrival": "<i8"}
 
 
 def describe(detector: Detector) -> dict[str, Any]:
     fitted, settings = detector.fitted, detector.settings
-    log, districts = fitted.history, fitted.districts
+    log, districts = fitted.history.log, fitted.districts
     # The locations are kept as their clusters.
     names = [own.name for own in fields(settings) if own.name not in ("locations", "clusters", "clock")]
     return {
@@ -31,7 +33,7 @@ def describe(detector: Detector) -> dict[str, Any]:
         and {"terminals": districts.terminals.to_list(), "clusters": districts.clusters.tolist()},
         "period": [int(day) for day in astuple(fitted.period)],
         "examples": list(fitted.examples),
-        "first_day": int(fitted.first_day),
+        **{name: int(getattr(fitted.history, name)) for name in _MARKS},
         "cards": log.cards.to_list(),
         "terminals": log.terminals.to_list(),
         "history": {name: to_packed(getattr(log, name), dtype) for name, dtype in _TYPES.items()},
@@ -60,7 +62,12 @@ def restore(data: dict[str, Any]) -> Detector:
     genuine, frauds = data["examples"]
     model = boosting.restore(data["model"])
     detector._fitted = Fitted(
-        model, policy, districts, Period(*data["period"]), (genuine, frauds), log, data["first_day"]
+        model,
+        policy,
+        districts,
+        Period(*data["period"]),
+        (genuine, frauds),
+        History(log, *(data[name] for name in _MARKS)),
     )
     return detector
 

@@ -8,8 +8,9 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import Pipeline
 
 from hedgerow.boosting.classifier import AdaBoostClassifier
+from hedgerow.boosting.options import LARGEST_SEED
 from hedgerow.core import progress
-from hedgerow.core.errors import InputError
+from hedgerow.core.errors import InputError, whole_number
 from hedgerow.core.inputs import as_column, factorise
 from hedgerow.fraud.clusterer import LocationClusterer, sum_by_cluster
 from hedgerow.fraud.places import Map
@@ -43,13 +44,13 @@ def fit_summaries(
     Given `clusters` and `rounds`, the algorithm is "doubling" unless another is named. Otherwise whatever is left
     as None is chosen by the log loss of five-fold cross-validation.
     """
+    seed = whole_number("seed", seed, most=LARGEST_SEED)
     if clusters is not None and rounds is not None:
         choice = _Choice(clusters, rounds, algorithm or "doubling")
     else:
-        area = Map(locations, geographic)
-        # One cluster for each location leaves the amounts as they are, but checked.
-        checked = LocationClusterer(locations, len(area), geographic=geographic).fit(amounts)._amounts(amounts, False)
-        choice = _Search(checked, as_column(labels, "labels"), area, seed, n_jobs).run(clusters, rounds, algorithm)
+        probe = LocationClusterer(locations, 1, geographic=geographic).fit(amounts)
+        search = _Search(probe._amounts(amounts, reset=False), as_column(labels, "labels"), probe._area, seed, n_jobs)
+        choice = search.run(clusters, rounds, algorithm)
     clusterer = LocationClusterer(locations, choice.clusters, geographic=geographic)
     return Pipeline([("clusters", clusterer), ("boosting", _booster(choice, seed, n_jobs))]).fit(amounts, labels)
 

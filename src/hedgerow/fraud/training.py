@@ -50,7 +50,10 @@ def lacking(fraud: Mask) -> str | None:
 
 def require_both(fraud: Mask, purpose: str, period: Period) -> None:
     if kind := lacking(fraud):
-        raise InputError(f"no {kind} is labelled in the {purpose} period, {period}; choose other days, or more of them")
+        advice = "choose other days, or more of them"
+        if kind != "fraud" or not len(fraud):
+            advice += ". An empty label is unknown: a genuine transaction needs a 0"
+        raise InputError(f"no {kind} is labelled in the {purpose} period, {period}; {advice}")
 
 
 def fit_model(table: pl.DataFrame, fraud: Mask, settings: Settings) -> AdaBoostClassifier:

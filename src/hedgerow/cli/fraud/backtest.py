@@ -16,8 +16,8 @@ def backtest(
     keep_known: bool = False,
     budget: int = 100,
     rolling: bool = False,
-    retrain_days: int = 7,
-    ages: int = 4,
+    retrain_days: int | None = None,
+    ages: int | None = None,
     out: Path | None = None,
     out_column: str = "score",
     options: LogOptions | None = None,
@@ -32,8 +32,8 @@ def backtest(
         keep_known: Also test on cards that were already known to be compromised.
         budget: How many cards can be reviewed in a day.
         rolling: Retrain as labels arrive, and blend the models of different ages.
-        retrain_days: With --rolling, the days between two models.
-        ages: With --rolling, how many models to blend.
+        retrain_days: With --rolling, the days between two models. Default: 7.
+        ages: With --rolling, how many models to blend. Default: 4.
         out: Write the rows that were tested here, with their scores.
         out_column: The name of the scores' column.
     """

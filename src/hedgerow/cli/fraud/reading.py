@@ -9,8 +9,9 @@ from hedgerow.cli import columns, examples
 from hedgerow.cli.fraud.options import LogOptions
 from hedgerow.cli.options import check_jobs
 from hedgerow.cli.terminal import note
+from hedgerow.core.inputs import name_key
 from hedgerow.formats.summaries import read_locations
-from hedgerow.formats.tables import Sheet, name_key
+from hedgerow.formats.tables import Sheet
 from hedgerow.fraud import Detector, Settings
 from hedgerow.fraud.log import Log, as_log
 from hedgerow.fraud.places import Districts

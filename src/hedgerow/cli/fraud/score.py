@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from hedgerow.cli.options import DateOrder, Decimal, File, check_jobs
-from hedgerow.cli.terminal import count, say_json, say_sections, working
+from hedgerow.cli.terminal import count, note, say_json, say_sections, working
 
 _ALERTS_SHOWN = 10
 
@@ -35,9 +35,9 @@ def score(
         alerts: Write the ranked alerts here.
         out: Write every scored row here, with its score, and for an alert its rank and reasons.
         out_column: The name of the scores' column.
-        since: The first day to score. Default: that of the first transaction which the detector has not seen.
+        since: Score every row from this day on. Default: from the first day that is new to the detector.
         remember: Add the file to the history in MODEL, ready for the next day.
-        allow_gap: Go on although transactions seem to be missing between that history and the file.
+        allow_gap: Go on although that history seems to lack transactions.
         jobs: Threads. Default: all.
         decimal: The decimal mark, where the file leaves it open.
         date_order: The order of day, month and year, where the file leaves it open.
@@ -79,13 +79,21 @@ def score(
     facts = {
         "rows": len(done),
         "rows_scored": int(done.sum()),
+        "new_labels": scored.new_labels,
+        "too_late": scored.too_late,
         "threshold": detector.threshold_,
         "alerts": ranked.to_dicts(),
     }
+    if scored.too_late:
+        note(f"Not scored, being older than the history reaches: {count(scored.too_late, 'new transaction')}.")
     if json:
         say_json(facts)
         return
     heading = f"{count(len(ranked), 'alert')} among {count(int(done.sum()), 'transaction')}: {detector.fitted.policy}"
+    if scored.new_labels:
+        heading += (
+            f"\n{count(scored.new_labels, 'new label')}, {'remembered' if remember else 'used for this run only'}."
+        )
     more = len(ranked) > _ALERTS_SHOWN and not alerts
     say_sections(
         [heading], *map(_lines, ranked.head(_ALERTS_SHOWN).to_dicts()), ["For all of them, give --alerts."] * more

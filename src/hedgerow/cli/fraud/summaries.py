@@ -4,7 +4,17 @@ from pathlib import Path
 from typing import Literal
 
 from hedgerow.cli.options import Decimal, File, check_jobs
-from hedgerow.cli.terminal import aligned, count, guarantee_facts, guarantee_lines, say_json, say_sections, working
+from hedgerow.cli.terminal import (
+    abridged,
+    aligned,
+    count,
+    guarantee_facts,
+    guarantee_lines,
+    note,
+    say_json,
+    say_sections,
+    working,
+)
 
 
 def summaries(
@@ -53,6 +63,11 @@ def summaries(
     taught, unseen = (read_summaries(path, locations, label, decimal) for path in (train, test))
     if not np.array_equal(taught.area.positions, unseen.area.positions):
         raise InputError(f"{test}: its locations are not those of {train}")
+    for path, own in ((train, taught), (test, unseen)):
+        if own.unlabelled:
+            note(f"Left out {own.unlabelled:,} of the rows of {path}, which have no label.")
+        if own.unused:
+            note(f"Columns of {path} that are not among the locations, and were left out: {abridged(own.unused)}.")
     with working(), naming(train):
         model = fit_summaries(
             taught.amounts,

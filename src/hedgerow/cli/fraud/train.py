@@ -53,13 +53,13 @@ def train(
             "train_period": period,
             "train_rows": rows,
             "train_frauds": frauds,
-            "scores_from": date_of(fitted.first_day),
+            "scores_from": date_of(fitted.history.first_day),
         }
         say_json(facts | vars(policy) | {"guarantee": guarantee})
         return
     lines = [
         f"Trained on {fitted.period}: {count(rows, 'transaction')}, {count(frauds, 'fraud')}",
-        f"Saved to {model}, ready to score from {date_of(fitted.first_day)} on.",
+        f"Saved to {model}, ready to score from {date_of(fitted.history.first_day)} on.",
         f"Alerts: {policy}",
     ]
     say_sections(lines, guarantee_lines(guarantee))
