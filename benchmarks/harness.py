@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
 from timeit import timeit
 from typing import Any
 
@@ -87,6 +87,14 @@ def turn(side):
 HEADER = """\
 | benchmark | peer | ours, s | peer, s | ratio | target | ratio after idling | peak MB, ours / peer | answers |
 |---|---|--:|--:|--:|--:|--:|--:|---|"""
+
+
+def geometric_means(rows):
+    """A line for each peer that several rows of the table share."""
+    ratios = {}
+    for _, _, peer, _, _, ratio, *_ in (row.split("|") for row in rows):
+        ratios.setdefault(peer.strip(), []).append(float(ratio))
+    return [f"- {peer}: geometric mean {geometric_mean(own):.1f}" for peer, own in ratios.items() if len(own) > 4]
 
 
 def run(contest):

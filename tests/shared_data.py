@@ -38,3 +38,8 @@ def lightgbm_reference(name):
     return (
         pl.read_csv(FOLDER / "tables" / "reference.csv").filter(table=name, model="lightgbm_default").row(0, named=True)
     )
+
+
+def references(folder):
+    path = FOLDER / folder / "reference.csv"
+    return pl.read_csv(path, infer_schema=False).to_dicts() if path.exists() else []

@@ -22,12 +22,17 @@ if TYPE_CHECKING:
     from hedgerow.experts.combination import combine as combine
     from hedgerow.experts.voting import Voter as Voter
     from hedgerow.experts.voting import vote as vote
+    from hedgerow.formats.graphs import read_graph as read_graph
     from hedgerow.formats.onnx import to_onnx as to_onnx
     from hedgerow.formats.saving import load as load
     from hedgerow.formats.saving import save as save
     from hedgerow.formats.sql import to_sql as to_sql
     from hedgerow.formats.tables import read_table as read_table
     from hedgerow.fraud.clusterer import LocationClusterer as LocationClusterer
+    from hedgerow.maxcut.qubo import solve_qubo as solve_qubo
+    from hedgerow.maxcut.solving import max_cut as max_cut
+    from hedgerow.maxcut.solving import max_cut_bound as max_cut_bound
+    from hedgerow.maxcut.solving import round_cut as round_cut
 
 __version__ = "0.1.0"
 
@@ -41,11 +46,14 @@ _MODULES = {
     "experts.allocation": ["Allocator", "allocate", "best_switching"],
     "experts.combination": ["Combiner", "combine"],
     "experts.voting": ["Voter", "vote"],
+    "formats.graphs": ["read_graph"],
     "formats.onnx": ["to_onnx"],
     "formats.saving": ["load", "save"],
     "formats.sql": ["to_sql"],
     "formats.tables": ["read_table"],
     "fraud.clusterer": ["LocationClusterer"],
+    "maxcut.qubo": ["solve_qubo"],
+    "maxcut.solving": ["max_cut", "max_cut_bound", "round_cut"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted([*_HOMES, "fraud"])

@@ -1,4 +1,3 @@
-import math
 import os
 import shutil
 import subprocess
@@ -38,14 +37,6 @@ def test_exponential_weights_equal_scipys(temperature, rng):
 def test_at_zero_temperature_the_leaders_share_the_weight():
     level, weights = weigh(np.array([2.0, 9.0, 2.0, -1e40]), np.array([1.0, 0.0, 3.0, 1.0]), 0.0)
     assert (level, weights.tolist()) == (2.0, [0.25, 0.0, 0.75, 0.0])
-
-
-def test_a_solution_verifies_only_a_true_bracket():
-    def root_of_two(lower, upper):
-        return hr.Solution("stopped", 1.4, lower, upper, None, None, 1, 0.0, lambda s: s.lower**2 <= 2 <= s.upper**2)
-
-    assert root_of_two(1.0, 2.0).verify() and not root_of_two(1.5, 2.0).verify()
-    assert root_of_two(1.0, 2.0).gap == 0.5 and root_of_two(1.0, math.inf).gap == math.inf
 
 
 def test_lanes_keep_their_order_and_report_progress():

@@ -13,9 +13,11 @@ from hedgerow.cli.combine import combine
 from hedgerow.cli.explain import explain
 from hedgerow.cli.export import export
 from hedgerow.cli.fraud import app as fraud
+from hedgerow.cli.maxcut import maxcut
 from hedgerow.cli.predict import predict
 from hedgerow.cli.terminal import say
 from hedgerow.cli.train import train
+from hedgerow.cli.verify import verify
 from hedgerow.cli.vote import vote
 from hedgerow.core.errors import InputError
 
@@ -34,16 +36,17 @@ app.command(predict, sort_key=4)
 app.command(explain, sort_key=5)
 app.command(export, sort_key=6)
 app.command(fraud)
+app.command(maxcut, sort_key=8)
+app.command(verify, sort_key=20)
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command, and return the exit status."""
     try:
-        app(list(arguments), exit_on_error=False, print_error=False)
+        return app(list(arguments), exit_on_error=False, print_error=False) or 0
     except (InputError, CycloptsError) as error:
         say(f"hedgerow: {error}", sys.stderr)
         return 2
-    return 0
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int32]
@@ -21,6 +21,13 @@ def zeros_apart(*shape: int) -> Floats:
     """Zeros that no other array can lie close to, so that the allocator decides neither speed nor rounding."""
     size = math.prod(shape)
     return np.zeros(size + 2 * CLEARANCE)[CLEARANCE : CLEARANCE + size].reshape(shape)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """An array that starts on a cache line, so that no row of 64 bytes straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    space = np.empty(size + 64, dtype=np.uint8)
+    return space[-space.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def totals_by(groups: NDArray[Any], weights: Floats, count: int = 0) -> Floats:

@@ -1,9 +1,14 @@
 """A solver's answer, with a bracket around the optimum."""
 
+import hashlib
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from hedgerow.core.errors import InputError
 
 Status = Literal["solved", "approximate", "stopped", "infeasible", "unbounded"]
 Proof = Literal["exact", "tolerance", "probabilistic"]
@@ -13,19 +18,34 @@ def relative_gap(lower: float, upper: float, floor: float = 1e-12) -> float:
     """The bracket's width as a share of its larger end; `floor` stands in for an optimum at zero."""
     if math.isinf(lower) or math.isinf(upper):
         return 0.0 if lower == upper else math.inf
-    return (upper - lower) / max(abs(lower), abs(upper), floor)
+    return (upper - lower) / max(abs(lower), abs(upper), floor) if lower != upper else 0.0
 
 
-@dataclass(frozen=True, eq=False)
-class Solution:
+def fingerprint(*parts: Any) -> str:
+    """A hash of numbers and arrays that does not depend on their types."""
+    digest = hashlib.sha256()
+    for part in parts:
+        numbers = np.asarray(part, dtype="<f8") + 0.0  # which turns -0.0 into 0.0
+        digest.update(f"{numbers.shape}".encode())
+        digest.update(numbers.tobytes())
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Solution(ABC):
     """`lower <= optimum <= upper` whatever the status; a side that is not proven is infinite.
 
     Attributes:
         value: The best estimate of the optimum.
         primal, dual: The points that prove the two sides.
-        proof: Whether the bracket is exact, exact for slightly perturbed data, or right with high probability.
-        check: Recomputes the claim from the original input, sharing no code with the solver.
+        proof: Whether the bracket is exact, exact for slightly perturbed data, or wrong with `failure_probability`.
+        wanted_gap: The largest `gap` that counts as solved.
+        gap_floor: What the gap is a share of, where the optimum is nearer to zero than this.
+        problem: The input, which has a `fingerprint`. A loaded solution has only that.
     """
+
+    kind: ClassVar[str]
+    outcomes: ClassVar[tuple[Status, ...]] = ("solved", "approximate", "stopped")
 
     status: Status
     value: float
@@ -35,13 +55,47 @@ class Solution:
     dual: Any
     iterations: int
     seconds: float
-    check: Callable[["Solution"], bool] = field(repr=False)
     proof: Proof = "exact"
+    failure_probability: float = 0.0
+    wanted_gap: float = 0.0
+    gap_floor: float = 1e-12
+    problem: Any
+
+    def __repr__(self) -> str:
+        bracket = f"[{self.lower:.10g}, {self.upper:.10g}]"
+        return f"{type(self).__name__}({self.status}, value={self.value:.10g}, within {bracket})"
 
     @property
     def gap(self) -> float:
-        return relative_gap(self.lower, self.upper)
+        return relative_gap(self.lower, self.upper, self.gap_floor)
 
-    def verify(self) -> bool:
-        """Whether the primal and the dual bear the bracket out."""
-        return bool(self.lower <= self.upper and self.check(self))
+    @property
+    def fingerprint(self) -> str:
+        return self.problem if isinstance(self.problem, str) else str(self.problem.fingerprint)
+
+    def verify(self, problem: Any = None) -> bool:
+        """Whether the primal and the dual bear the claim out. A loaded solution needs its `problem` again."""
+        if problem is None and isinstance(self.problem, str):
+            raise InputError("a saved solution does not hold its input; pass that to `verify`")
+        posed = self.problem if problem is None else self.pose(problem)
+        if problem is not None and posed.fingerprint != self.fingerprint:
+            raise InputError("the solution is for another input: the fingerprints differ")
+        closed = self.status in self.outcomes and (self.status != "solved" or self.gap <= self.wanted_gap)
+        with np.errstate(all="ignore"):
+            return bool(self.lower <= self.upper and closed and self._holds(posed))
+
+    @classmethod
+    def restored(cls, fields: dict[str, Any]) -> Self:
+        """From saved fields, in which arrays have become lists."""
+        points: dict[str, Any] = {
+            name: None if fields[name] is None else np.array(fields[name]) + 0 for name in ("primal", "dual")
+        }
+        return cls(**fields | points)
+
+    @abstractmethod
+    def pose(self, problem: Any) -> Any:
+        """The input as the solver takes it, checked."""
+
+    @abstractmethod
+    def _holds(self, problem: Any) -> bool:
+        """Recompute the claim from the input, sharing no code with the solver."""

@@ -9,6 +9,7 @@ import numpy as np
 from hedgerow.boosting.model import Forest, Schema, exportable
 from hedgerow.boosting.trees import SPLIT, children
 from hedgerow.core.errors import InputError
+from hedgerow.core.extras import needing
 
 _ML = "ai.onnx.ml"
 
@@ -19,10 +20,8 @@ def to_onnx(model: Any) -> Any:
     A model of numbers takes `X`, rows x features of float64. One with text features takes a column of
     rows x 1 under each feature's name, with "" for missing text.
     """
-    try:
+    with needing("onnx"):
         from onnx import TensorProto, helper, numpy_helper
-    except ImportError:
-        raise InputError("exporting to ONNX needs the onnx extra: pip install onnx") from None
     fitted, forest = exportable(model)
     schema, classes = fitted.schema, len(fitted.schema.classes)
     # Inner names must not clash with a feature's.

@@ -1,4 +1,4 @@
-"""Saving and loading, as JSON that names its format version and carries a checksum."""
+"""Saving and loading, as JSON that names its format version."""
 
 import hashlib
 import json
@@ -6,6 +6,8 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 from hedgerow.core.errors import InputError
+from hedgerow.core.solution import Solution
+from hedgerow.formats import solutions
 from hedgerow.formats.files import PathLike, read_bytes, replacing
 
 Saved = TypeVar("Saved")
@@ -23,15 +25,19 @@ _SAVED = {
 
 
 def save(thing: Any, path: PathLike) -> None:
-    """Write a streaming learner, or a fitted classifier or detector. If that fails, an earlier file stays whole."""
+    """Write a solution, a streaming learner, or a fitted model. If that fails, an earlier file stays whole."""
+    body = solutions.describe(thing) if isinstance(thing, Solution) else _sealed(thing)
+    with replacing(path) as file:
+        file.write(json.dumps({"format": FORMAT, "version": VERSION} | body, allow_nan=False).encode() + b"\n")
+
+
+def _sealed(thing: Any) -> dict[str, Any]:
     ours = [own.__name__ for own in type(thing).__mro__ if own.__module__.startswith("hedgerow.")]
     package = next((_SAVED[name][1] for name in ours if name in _SAVED), None)
     if package is None:
-        raise InputError(f"cannot save a {type(thing).__name__}; save one of {', '.join(_SAVED)}")
+        raise InputError(f"cannot save a {type(thing).__name__}; save one of Solution, {', '.join(_SAVED)}")
     content = import_module(f"hedgerow.{package}.snapshot").describe(thing)
-    document = {"format": FORMAT, "version": VERSION, "sha256": _checksum(content), "content": content}
-    with replacing(path) as file:
-        file.write(json.dumps(document, allow_nan=False).encode() + b"\n")
+    return {"sha256": _checksum(content), "content": content}
 
 
 def load(path: PathLike) -> Any:
@@ -47,9 +53,11 @@ def load(path: PathLike) -> Any:
         raise InputError(
             f"{path}: its format version is {document.get('version')!r}; this hedgerow reads version {VERSION}"
         )
-    if document.get("sha256") != _checksum(document.get("content")):
+    if "kind" not in document and document.get("sha256") != _checksum(document.get("content")):
         raise InputError(f"{path}: damaged: its contents do not match its checksum")
     try:
+        if "kind" in document:
+            return solutions.restore(document)
         package = dict(_SAVED.values())[document["content"]["kind"]]
         return import_module(f"hedgerow.{package}.snapshot").restore(document["content"])
     except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:

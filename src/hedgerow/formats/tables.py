@@ -112,6 +112,14 @@ class Sheet:
         places = column.cast(pl.Enum(distinct)).to_physical()
         return _without_missing(_trimmed(distinct)).cast(pl.Categorical).gather(places)
 
+    def nodes(self, *names: str) -> list[pl.Series]:
+        """Columns that name a graph's nodes: as integers if all are, and else as text."""
+        columns = [self.text(name) for name in names]
+        if self._grid.first_line and any(name.isdigit() or any(name in own for own in columns) for name in names):
+            raise InputError("the first row seems to be an edge; add a header row that names the columns")
+        whole = all(own.str.contains(r"^(0|-?[1-9]\d{0,17})$").all() for own in columns)
+        return [own.cast(pl.Int64) for own in columns] if whole else columns
+
     def is_text(self, name: str) -> bool:
         """Whether a column has something in it, but not one number."""
         dtype = self.cells[name].dtype
@@ -127,6 +135,10 @@ class Sheet:
         if self.is_text(name) and column.dtype != pl.Boolean:
             raise InputError(f"it holds {column.dtype} values, not numbers", column=name)
         return column.cast(pl.Float64)
+
+    def numbers_or_nan(self, name: str) -> pl.Series:
+        """`numbers`, with null only for an empty cell, and NaN for NA and its like."""
+        return self.numbers(name).fill_null(float("nan")).set(_is_blank(self.cells[name]), None)
 
     def typed(self, name: str) -> pl.Series:
         """Text cells as `measurements`, unless they are words or, by leading zeros or their length, identifiers."""

@@ -21,7 +21,8 @@ class Tokens:
     Errors about a number have its place in `values` as their row, which `naming_lines` turns into its line.
 
     Attributes:
-        lines, starts: For each line that has numbers, its own number and its first place in `values`.
+        lines, starts, sizes: For each line that has numbers: which it is, its first place in `values`, and how many.
+        cut_short: Whether the last line lacks its ending.
     """
 
     def __init__(self, text: bytes, comment: str = r"[#%].*") -> None:
@@ -36,6 +37,7 @@ class Tokens:
         self.lines = np.flatnonzero(sizes) + 1
         self.sizes: Indices = sizes[sizes > 0]
         self.starts = np.cumsum(self.sizes) - self.sizes
+        self.cut_short = not text.endswith(b"\n")
         if not len(self.values):
             raise InputError("the file is empty")
 

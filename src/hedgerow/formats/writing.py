@@ -2,7 +2,7 @@
 
 import gzip
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -60,11 +60,14 @@ _WRITERS: dict[str, Callable[[pl.DataFrame, BinaryIO], object]] = {
 }
 
 
-def table_writer(path: PathLike) -> Callable[[pl.DataFrame], None]:
-    """A function that writes a table to `path`. Asking for it first finds a bad suffix before any work."""
+def table_writer(path: PathLike, others: Sequence[str] = ()) -> Callable[[pl.DataFrame], None]:
+    """A function that writes a table to `path`. Asking for it first finds a bad suffix before any work.
+
+    `others` are suffixes that the caller writes by itself.
+    """
     suffix = next((suffix for suffix in _WRITERS if Path(path).name.lower().endswith(suffix)), None)
     if suffix is None:
-        raise InputError(f"{path}: the suffix picks the format, and must be one of {', '.join(_WRITERS)}")
+        raise InputError(f"{path}: the suffix picks the format, and must be one of {', '.join([*others, *_WRITERS])}")
 
     def write(frame: pl.DataFrame) -> None:
         with replacing(path) as file:

@@ -1,0 +1,81 @@
+"""Tables with a row for each edge of a graph."""
+
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from hedgerow.core.arrays import Floats, Indices
+from hedgerow.core.errors import InputError
+from hedgerow.core.inputs import as_column, as_numbers, factorise, name_key, sorted_labels
+
+_ENDS = [
+    ("source", "target"),
+    ("from", "to"),
+    ("origin", "destination"),
+    ("tail", "head"),
+    ("src", "dst"),
+    ("init node", "term node"),
+    ("u", "v"),
+    ("i", "j"),
+]
+
+
+class Edges(NamedTuple):
+    """`tails` and `heads` are places in `labels`."""
+
+    labels: list[Any]
+    tails: Indices
+    heads: Indices
+    numbers: Floats
+
+
+def edge_columns(names: list[Any], number: str) -> tuple[Any, Any, Any]:
+    """The columns of the two ends, and of the `number` if there is one: by their names, or else by their places."""
+    known = {name_key(name): name for name in names}
+    ends = next(([known[one], known[other]] for one, other in _ENDS if one in known and other in known), None)
+    if ends is None:
+        ends = [name for name in names if name_key(name) != number]
+        ends = ends if number in known else ends[:2] * (len(ends) < 4)
+    if len(ends) != 2:
+        raise InputError(f"a table of edges needs the columns source and target, and perhaps {number}, not {names[:8]}")
+    others = [name for name in names if name not in ends]
+    if number not in known and len(others) > 1:
+        raise InputError(f"one of the columns {others[:8]} must be named {number}, or all be left out")
+    return ends[0], ends[1], known.get(number, others[0] if others else None)
+
+
+def edges_of(frame: nw.DataFrame[Any], number: str, default: float) -> Edges:
+    """The nodes are in sorted order, whatever the order of the rows. An empty number is `default`."""
+    *ends, column = edge_columns(frame.columns, number)
+    found = [factorise(frame.get_column(name)) for name in ends]
+    for name, (values, codes) in zip(ends, found, strict=True):
+        if None in values:
+            raise InputError("the node is missing", row=int(np.argmax(codes == values.index(None))), column=name)
+    labels = sorted_labels(list(dict.fromkeys([*found[0][0], *found[1][0]])))
+    places = {label: place for place, label in enumerate(labels)}
+    tails, heads = (np.array([places[value] for value in values], dtype=np.int32)[codes] for values, codes in found)
+    if column is None:
+        return Edges(labels, tails, heads, np.full(len(frame), default))
+    cells = frame.get_column(column)
+    numbers = as_numbers(as_column(cells, number), [column])
+    # pandas cannot tell an empty cell from NaN, the mark of a computation gone wrong.
+    empty = cells.is_null().to_numpy() & (not frame.implementation.is_pandas_like())
+    return Edges(labels, tails, heads, np.where(empty, default, numbers))
+
+
+def edges_of_networkx(graph: Any, attribute: str, default: Any) -> Edges:
+    labels = list(graph.nodes)
+    places, edges = (
+        {label: place for place, label in enumerate(labels)},
+        list(graph.edges(data=attribute, default=default)),
+    )
+    tails, heads = (np.fromiter((places[edge[end]] for edge in edges), np.int32, len(edges)) for end in (0, 1))
+    try:
+        return Edges(labels, tails, heads, as_numbers(np.fromiter((edge[2] for edge in edges), object, len(edges))))
+    except InputError as error:
+        raise InputError(f"the {attribute} of the edge {edges[error.row or 0][:2]}: {error.cause}") from None
+
+
+def is_networkx(graph: Any) -> bool:
+    return hasattr(graph, "is_directed") and hasattr(graph, "nodes")

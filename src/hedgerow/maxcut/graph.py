@@ -1,0 +1,104 @@
+"""A weighted, undirected graph, from whatever a user has."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+
+from hedgerow.core.arrays import Floats, Indices
+from hedgerow.core.edges import Edges, edges_of, edges_of_networkx, is_networkx
+from hedgerow.core.errors import InputError
+from hedgerow.core.inputs import as_frame, as_numbers
+from hedgerow.core.matrices import LARGEST_ENTRY, as_matrix, require_square
+from hedgerow.core.solution import fingerprint
+
+MOST_VERTICES = 10_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """`weights` is symmetric, with sorted entries and none that is zero or on the diagonal."""
+
+    weights: sparse.csr_array
+    labels: Sequence[Any]
+
+    def __repr__(self) -> str:
+        return f"Graph({len(self.labels):,} vertices, {self.weights.nnz // 2:,} edges)"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.weights.indptr, self.weights.indices, self.weights.data)
+
+    @classmethod
+    def of_edges(cls, labels: Sequence[Any], tails: Indices, heads: Indices, weights: Floats) -> "Graph":
+        """Repeated edges are summed. A loop is never cut, so it is dropped."""
+        if (bad := np.flatnonzero(~(np.abs(weights) <= LARGEST_ENTRY))).size:
+            edge = labels[tails[bad[0]]], labels[heads[bad[0]]]
+            raise InputError(
+                f"the edge {edge} weighs {weights[bad[0]]}; a weight is finite, and at most {LARGEST_ENTRY:g}"
+            )
+        places = np.minimum(tails, heads), np.maximum(tails, heads)
+        half = sparse.csr_array((weights * (tails != heads), places), shape=(len(labels),) * 2)
+        return cls(half + half.T, labels)
+
+
+def as_graph(graph: Any) -> Graph:
+    if isinstance(graph, Graph):
+        return graph
+    if is_networkx(graph):
+        if graph.is_directed():
+            raise InputError(
+                "the graph is directed; to sum both directions, pass networkx.MultiGraph(graph.edges(data=True))"
+            )
+        return Graph.of_edges(*edges_of_networkx(graph, "weight", 1.0))
+    if isinstance(graph, Mapping):
+        return Graph.of_edges(*edges_of_pairs(graph))
+    frame = as_frame(graph)
+    if frame is None:
+        return _of_matrix(graph, None)
+    index = nw.maybe_get_index(frame)
+    if index is not None and list(index) == frame.columns:
+        return _of_matrix(graph, frame.columns)
+    edges = edges_of(frame, "weight", 1.0)
+    if (bad := ~np.isfinite(edges.numbers)).any():
+        raise InputError(f"a weight must be a finite number, not {edges.numbers[bad][0]}", row=int(bad.argmax()))
+    return Graph.of_edges(*edges)
+
+
+def edges_of_pairs(pairs: Mapping[Any, Any]) -> Edges:
+    """From a dict of pairs, with the labels in the order of their first mention."""
+    if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
+        raise InputError("a dict must map pairs to numbers, as {('a', 'b'): 1.5} does")
+    places: dict[Any, int] = {}
+    ends = np.array([places.setdefault(end, len(places)) for pair in pairs for end in pair], dtype=np.int32)
+    return Edges(list(places), ends[::2], ends[1::2], as_numbers(np.fromiter(pairs.values(), object, len(pairs))))
+
+
+def _of_matrix(matrix: Any, labels: Sequence[Any] | None) -> Graph:
+    if max(getattr(matrix, "shape", ()), default=0) > MOST_VERTICES:
+        raise InputError(f"a graph may have at most {MOST_VERTICES:,} vertices")
+    weights = sparse.csr_array(as_matrix(matrix, "the graph"))
+    require_square(weights, "the graph's matrix", "; give a list of edges as a data frame, or a dict of pairs")
+    if weights.diagonal().any() or not weights.data.all():
+        weights = weights - sparse.diags_array(weights.diagonal())
+    weights.indices, weights.indptr = (
+        weights.indices.astype(np.int32, copy=False),
+        weights.indptr.astype(np.int32, copy=False),
+    )
+    mirrored = weights.T.tocsr()
+    if not all(
+        np.array_equal(getattr(weights, part), getattr(mirrored, part)) for part in ("indptr", "indices", "data")
+    ):
+        apart = abs(weights - mirrored).tocoo()
+        if apart.data.max(initial=0) > 1e-12 * np.abs(weights.data).max():
+            row, column = (int(own[apart.data.argmax()]) for own in apart.coords)
+            entries = f"[{row}, {column}] is {weights[row, column]:g} and [{column}, {row}] is {weights[column, row]:g}"
+            raise InputError(
+                f"the matrix is not symmetric: {entries}. If each entry is an edge of its own, pass W + W.T"
+            )
+        weights = (weights + mirrored) / 2
+    return Graph(weights, range(weights.shape[0]) if labels is None else labels)

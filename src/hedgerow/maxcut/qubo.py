@@ -1,0 +1,117 @@
+"""Quadratic unconstrained binary optimisation, as the cut of a graph with one more vertex."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hedgerow.core.budget import Budget
+from hedgerow.core.errors import InputError
+from hedgerow.core.inputs import as_frame
+from hedgerow.core.matrices import LARGEST_ENTRY, as_matrix, require_square
+from hedgerow.core.solution import Solution, fingerprint
+from hedgerow.maxcut import checks
+from hedgerow.maxcut.graph import Graph, edges_of_pairs
+from hedgerow.maxcut.solving import cut_of
+
+
+@dataclass(frozen=True, eq=False)
+class Qubo:
+    matrix: sparse.csr_array
+    labels: Sequence[Any]
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.matrix.indptr, self.matrix.indices, self.matrix.data)
+
+
+def as_qubo(matrix: Any) -> Qubo:
+    frame = as_frame(matrix)
+    labels = None if frame is None else frame.columns
+    if isinstance(matrix, Mapping):
+        labels, rows, columns, values = edges_of_pairs(matrix)
+        matrix = sparse.coo_array((values, (rows, columns)), shape=(len(labels),) * 2)
+    checked = sparse.csr_array(as_matrix(matrix, "the matrix"))
+    require_square(checked, "the matrix")
+    checked.eliminate_zeros()
+    return Qubo(checked, range(checked.shape[0]) if labels is None else labels)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Assignment(Solution):
+    """`primal` is 0 or 1 for each of the variables in `labels`. `dual` has one more entry, and `lower` is `offset`
+    less its sum."""
+
+    kind = "qubo"
+
+    offset: float
+    labels: Sequence[Any]
+
+    @property
+    def values(self) -> dict[Any, int]:
+        """0 or 1 by variable."""
+        return dict(zip(self.labels, self.primal.tolist(), strict=True))
+
+    def pose(self, problem: Any) -> Qubo:
+        return as_qubo(problem)
+
+    def _holds(self, problem: Qubo) -> bool:
+        matrix, x = problem.matrix, self.primal
+        if not (checks.is_finite(x, matrix.shape[0], 1) and np.isin(x, (0, 1)).all() and self.value == self.upper):
+            return False
+        # With x = (1 - s s_last) / 2, -x'Qx is s'Ls / 4 for the Laplacian L = -B'QB, where B s = s - s_last.
+        spread = sparse.hstack([sparse.eye_array(len(x)), -np.ones((len(x), 1))])
+        form = spread.T @ ((matrix + matrix.T) / 2) @ spread
+        weights = (form - sparse.diags_array(form.diagonal())).tocsr()
+        rounding = 4 * np.spacing(abs(self.offset))
+        return checks.agrees(self.upper - self.offset, x @ (matrix @ x), weights, rounding) and checks.bounds_cuts(
+            self.offset - self.lower, weights, self.dual, checks.is_integral(matrix.data), rounding
+        )
+
+
+def solve_qubo(
+    matrix: Any,
+    *,
+    offset: float = 0.0,
+    seconds: float | None = None,
+    sweeps: int | None = None,
+    seed: int | None = 0,
+    n_jobs: int | None = None,
+) -> Assignment:
+    """Minimise x'Qx + offset over vectors x of 0 and 1.
+
+    `matrix` is Q: sparse or dense, or a dict from pairs of variables to numbers. Every entry counts once, so it need
+    not be symmetric, and its diagonal holds the linear terms. The other keywords are those of `max_cut`.
+
+    >>> best = solve_qubo([[-1, 3], [0, -2]], offset=10)
+    >>> best.status, best.value, best.primal.tolist()
+    ('solved', 8.0, [0, 1])
+    """
+    budget, problem = Budget(seconds), as_qubo(matrix)
+    if not isinstance(offset, Real) or not abs(float(offset)) <= LARGEST_ENTRY:
+        raise InputError(f"offset must be a finite number, not {offset!r}")
+    # A variable is 1 if it is cut from the last vertex, and x y = (x + y - [x and y are cut]) / 2.
+    entries, size = problem.matrix.tocoo(), len(problem.labels)
+    tails, heads = np.append(entries.row, np.arange(size)), np.append(entries.col, np.full(size, size))
+    weights = np.append(entries.data, -entries.sum(axis=0) - entries.sum(axis=1)) / 2
+    graph = Graph.of_edges(range(size + 1), tails.astype(np.int32), heads.astype(np.int32), weights)
+    integral = np.array_equal(entries.data, np.rint(entries.data))
+    cut = cut_of(graph, budget, "outward", True, sweeps, None, seed, n_jobs, integral)
+    shared = ("status", "dual", "iterations", "seconds", "proof", "failure_probability")
+    lower, upper = float(offset) - cut.upper, float(offset) - cut.value
+    return Assignment(
+        **{name: getattr(cut, name) for name in shared},
+        value=upper,
+        lower=lower,
+        upper=upper,
+        primal=(cut.primal[:-1] != cut.primal[-1]).astype(np.int64),
+        # An offset can move the optimum to zero, but leaves the problem's scale as it is.
+        gap_floor=max(cut.upper, cut.gap_floor),
+        wanted_gap=2 * cut.wanted_gap,
+        problem=problem,
+        offset=float(offset),
+        labels=problem.labels,
+    )

@@ -1,0 +1,93 @@
+"""What every solver's answer must do. A new solver adds a line to `CASES`."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hedgerow as hr
+from hedgerow.formats.solutions import KINDS
+
+STORED = Path(__file__).parent / "formats" / "version_1"
+
+
+def matrix(seed, size=9):
+    return (np.arange(size * size).reshape(size, size) * (37 + 4 * seed) % 23 - 8.0) / 4
+
+
+def graph(seed):
+    return matrix(seed) + matrix(seed).T
+
+
+# For each kind: a problem from a number, and its solver.
+CASES = {
+    "max-cut": (graph, hr.max_cut),
+    "max-cut-bound": (graph, hr.max_cut_bound),
+    "qubo": (matrix, hr.solve_qubo),
+}
+
+
+@pytest.fixture(params=KINDS)
+def case(request):
+    pose, solve = CASES[request.param]
+    return pose, solve(pose(0))
+
+
+def corruptions(point):
+    """The point scaled, negated, cut short, with a NaN, and with its order changed."""
+    if isinstance(point, list):
+        return [[own, *point[1:]] for own in corruptions(point[0])]
+    return [point * 0.9, -1.0 - point, point[:-1], point * np.nan, np.roll(point, 1, axis=0)]
+
+
+def test_it_holds(case):
+    solution = case[1]
+    assert solution.verify() and solution.lower <= solution.value <= solution.upper and solution.seconds > 0
+    assert solution.status != "solved" or solution.gap <= solution.wanted_gap
+    assert solution.status in repr(solution) and len(repr(solution)) < 120
+
+
+@pytest.mark.parametrize("field", ["primal", "dual"])
+def test_a_corrupt_point_fails(case, field):
+    for point in corruptions(getattr(case[1], field)):
+        assert not replace(case[1], **{field: point}).verify()
+
+
+@pytest.mark.parametrize("field", ["lower", "upper", "value"])
+@pytest.mark.parametrize("change", [-1, -1e-4, 1e-4, 1, np.nan])
+def test_a_corrupt_figure_fails(case, field, change):
+    assert not replace(case[1], **{field: getattr(case[1], field) * (1 + change)}).verify()
+
+
+def test_a_false_status_fails(case):
+    for status in ("infeasible", "unbounded"):
+        assert not replace(case[1], status=status).verify()
+    assert not replace(case[1], status="solved", wanted_gap=case[1].gap / 2 - 1e-300).verify()
+
+
+def test_it_is_saved_with_the_fingerprint_of_its_input(case, tmp_path):
+    pose, solution = case
+    hr.save(solution, tmp_path / "solution.json")
+    loaded, document = hr.load(tmp_path / "solution.json"), json.loads((tmp_path / "solution.json").read_text())
+    assert (loaded.lower, loaded.upper) == (solution.lower, solution.upper) == (document["lower"], document["upper"])
+    assert loaded.verify(pose(0)) and type(loaded) is type(solution)
+    with pytest.raises(hr.InputError, match="another input"):
+        loaded.verify(pose(1))
+    with pytest.raises(hr.InputError, match="does not hold its input"):
+        loaded.verify()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_stored_solutions_of_version_1_hold(kind):
+    assert hr.load(STORED / f"{kind}.json").verify(CASES[kind][0](0))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_limit_still_gives_a_true_bracket(kind):
+    pose, solve = CASES[kind]
+    hurried, full = solve(pose(0), seconds=1e-9), solve(pose(0))
+    assert hurried.verify() and hurried.lower <= full.upper + 1e-6 and full.lower <= hurried.upper + 1e-6
+    with pytest.raises(hr.InputError, match="seconds"):
+        solve(pose(0), seconds=0)
