@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import accuracy, boosting, experts, fraud, harness, maxcut
+from benchmarks import accuracy, boosting, experts, fraud, harness, maxcut, sdp
 from tests import shared_data
 
 wanted = " ".join(sys.argv[1:])
@@ -11,6 +11,7 @@ jobs = [
     ("boosting", boosting, boosting.table),
     ("fraud", fraud, fraud.table),
     ("maxcut", maxcut, maxcut.table),
+    ("sdp", sdp, sdp.table),
 ]
 for job, module, table in [entry for entry in jobs if entry[0] in wanted] or jobs:
     print(f"\n{harness.HEADER}")

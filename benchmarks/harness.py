@@ -26,7 +26,8 @@ class Contest:
     check: Callable[[Any, Any], str]
     target: float | None
     threads: int = 1
-    repeats: int = 3
+    repeats: int = 3  # with none, ours is run once to compile, and then the checked calls are the timed ones
+    weighed: bool = True
     peer_scale: float = 1  # for a peer too slow to do the whole job: how many times its part that would be
 
 
@@ -73,6 +74,11 @@ def _peak_memory(side):
     return f"{max(_megabytes('VmHWM') - before, 0):.0f}"
 
 
+def _timed(side):
+    started = time.perf_counter()
+    return side(), time.perf_counter() - started
+
+
 def turn(side):
     """The seconds of a call after the other side's turn, and of one straight after that.
 
@@ -101,10 +107,15 @@ def run(contest):
     """A row of the table. The first calls are checked and not timed, so compiling is left out."""
     sides = contest.ours, contest.peer
     with threadpool_limits(contest.threads):
-        quality = contest.check(*(side() for side in sides))
+        if not contest.repeats:
+            contest.ours()
+        (ours_answer, ours_time), (peer_answer, peer_time) = map(_timed, sides)
+        quality = contest.check(ours_answer, peer_answer)
         turns = [(*turn(contest.ours), *turn(contest.peer)) for _ in range(contest.repeats)]
-        memory = " / ".join(map(_peak_memory, sides))
-    ours_idle, ours, peer_idle, peer = map(median, zip(*turns, strict=True))
+        memory = " / ".join(map(_peak_memory, sides)) if contest.weighed else ""
+    ours_idle, ours, peer_idle, peer = map(
+        median, zip(*turns or [(ours_time, ours_time, peer_time, peer_time)], strict=True)
+    )
     peer_idle, peer = peer_idle * contest.peer_scale, peer * contest.peer_scale
     target = f"{contest.target:g}{' (missed)' * (peer / ours < contest.target)}" if contest.target else ""
     figures = f"{ours:.3g}", f"{peer:.3g}", f"{peer / ours:.1f}", target, f"{peer_idle / ours_idle:.1f}"

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +22,17 @@ def graph(seed):
     return matrix(seed) + matrix(seed).T
 
 
+def program(seed):
+    return hr.SemidefiniteProgram.of(np.arange(1, 10), graph(seed), list(map(np.diag, np.eye(9))))
+
+
 # For each kind: a problem from a number, and its solver.
 CASES = {
     "max-cut": (graph, hr.max_cut),
     "max-cut-bound": (graph, hr.max_cut_bound),
     "qubo": (matrix, hr.solve_qubo),
+    "sdp": (program, hr.solve_sdp),
+    "sdp-sketch": (program, partial(hr.solve_sdp, method="multiplicative")),
 }
 
 

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from hedgerow.formats.onnx import to_onnx as to_onnx
     from hedgerow.formats.saving import load as load
     from hedgerow.formats.saving import save as save
+    from hedgerow.formats.sdpa import read_sdpa as read_sdpa
+    from hedgerow.formats.sdpa import write_sdpa as write_sdpa
     from hedgerow.formats.sql import to_sql as to_sql
     from hedgerow.formats.tables import read_table as read_table
     from hedgerow.fraud.clusterer import LocationClusterer as LocationClusterer
@@ -33,6 +35,9 @@ if TYPE_CHECKING:
     from hedgerow.maxcut.solving import max_cut as max_cut
     from hedgerow.maxcut.solving import max_cut_bound as max_cut_bound
     from hedgerow.maxcut.solving import round_cut as round_cut
+    from hedgerow.sdp.barrier import LogDetBarrier as LogDetBarrier
+    from hedgerow.sdp.problem import SemidefiniteProgram as SemidefiniteProgram
+    from hedgerow.sdp.solving import solve_sdp as solve_sdp
 
 __version__ = "0.1.0"
 
@@ -49,11 +54,15 @@ _MODULES = {
     "formats.graphs": ["read_graph"],
     "formats.onnx": ["to_onnx"],
     "formats.saving": ["load", "save"],
+    "formats.sdpa": ["read_sdpa", "write_sdpa"],
     "formats.sql": ["to_sql"],
     "formats.tables": ["read_table"],
     "fraud.clusterer": ["LocationClusterer"],
     "maxcut.qubo": ["solve_qubo"],
     "maxcut.solving": ["max_cut", "max_cut_bound", "round_cut"],
+    "sdp.barrier": ["LogDetBarrier"],
+    "sdp.problem": ["SemidefiniteProgram"],
+    "sdp.solving": ["solve_sdp"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted([*_HOMES, "fraud"])

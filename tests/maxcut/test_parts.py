@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from hedgerow.core import definiteness
+from hedgerow.core.adjacency import Adjacency
+from hedgerow.core.lanczos import Lanczos
 from hedgerow.maxcut import checks
-from hedgerow.maxcut.adjacency import Adjacency
 from hedgerow.maxcut.cholesky import is_definite
-from hedgerow.maxcut.lanczos import Lanczos
 from hedgerow.maxcut.replicas import Replicas
 from hedgerow.maxcut.shrinking import Consensus, Kernel
 from tests.maxcut.graphs import WEIGHTS, all_sides, cut_of, random_graph
@@ -27,7 +28,7 @@ def test_both_factorisations_and_chebyshev_agree_with_the_eigenvalues(rng, densi
         assert is_definite(Adjacency.of(weights), diagonal + shift, 700) is (shift > 0)
         assert checks.is_dual_feasible(weights, (diagonal + shift + weights.sum(axis=1)) / 4) is (shift > 0)
         if abs(shift) == 1e-3:
-            assert checks._resists_chebyshev(weights + sparse.diags_array(diagonal + shift)) is (shift > 0)
+            assert definiteness._resists_chebyshev(weights + sparse.diags_array(diagonal + shift)) is (shift > 0)
 
 
 def test_lanczos_fails_no_more_often_than_it_says(rng):

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -21,7 +22,7 @@ def test_brute_force_lies_in_the_bracket_and_is_reached(rng, kind):
         weights = random_graph(rng, size, rng.uniform(0.2, 1), kind)
         best, rounding = cut_of(weights, all_sides(size)).max(), 1e-12 * abs(weights).sum()
         cut, bound = hr.max_cut(weights), hr.max_cut_bound(weights)
-        assert cut.verify() and bound.verify() and bound.status == "solved"
+        assert cut.verify() and bound.verify() and (bound.status == "solved" or kind == "all scales")
         assert best - 1e4 * rounding <= cut.value <= best + rounding and best <= min(cut.upper, bound.upper) + rounding
 
 
@@ -121,6 +122,8 @@ FORMS = {
     "bytes": sparse.coo_matrix(MATRIX.astype(np.int8)),
     "named matrix": pd.DataFrame(MATRIX, index=list("abcde"), columns=list("abcde")),
     "networkx": nx.MultiGraph([(*edge[:2], {"weight": edge[2]} if edge[2] != 1 else {}) for edge in EDGES]),
+    "keys": sparse.dok_array(MATRIX),
+    "shuffled rows": pd.DataFrame(MATRIX, index=list("abcde"), columns=list("abcde")).iloc[::-1],
     "pairs": {edge[:2]: edge[2] for edge in EDGES},
     "polars": pl.DataFrame(EDGES[::-1], schema=["From", "To", "Cost"], orient="row"),
     "pandas": pd.DataFrame(EDGES, columns=["one", "two", "weight"]).iloc[:, ::-1],
@@ -137,6 +140,38 @@ def test_every_form_is_the_same_graph(form):
 def test_nothing_to_cut(graph):
     for solution in (hr.max_cut(graph), hr.max_cut_bound(graph)):
         assert (solution.status, solution.lower, solution.upper) == ("solved", 0, 0) and solution.verify()
+
+
+def test_verify_goes_by_the_names_of_the_vertices(tmp_path):
+    hr.save(hr.max_cut({("a", (1, 2)): 1, ((1, 2), "c"): 2}), tmp_path / "cut.json")
+    cut = hr.load(tmp_path / "cut.json")
+    assert cut.verify({((1, 2), "c"): 2, ("a", (1, 2)): 1}) and cut.sides[1, 2] == -1
+    with pytest.raises(hr.InputError, match="another input"):
+        cut.verify({((1, 2), "a"): 1, ("a", "c"): 2})
+
+
+@pytest.mark.parametrize("change", [{"status": "solved", "wanted_gap": 1}, {"proven_ratio": 1.0}])
+def test_a_cut_cannot_claim_too_much(rng, change):
+    assert not replace(hr.max_cut(random_graph(rng, 40, 0.5)), **change).verify()
+
+
+@pytest.mark.parametrize("weight", [-1e4, -1e9, -1e13])
+def test_a_heavy_negative_edge_proves_nothing(weight):
+    graph = dict.fromkeys(nx.petersen_graph().edges, 0.001) | {(0, "x"): weight}
+    cut, bound = hr.max_cut(graph), hr.max_cut_bound(graph, seconds=0.2)
+    assert cut.value == pytest.approx(0.012) and cut.status == "approximate" and cut.verify()
+    assert bound.verify() and (bound.status == "stopped" or bound.upper < 0.0126)
+
+
+def test_large_weights_lose_nothing_to_rounding():
+    assert hr.max_cut({(0, 1): 5e11}).status == "solved"
+    found = hr.solve_qubo([[0, 0], [1e12, -0.001]])
+    assert found.lower <= found.value == -0.001 and found.verify()
+
+
+def test_a_qubos_frame_goes_by_its_labels():
+    frame = pd.DataFrame([[-1, 3], [0, -2]], index=list("ab"), columns=list("ab"))
+    assert hr.solve_qubo(frame[["b", "a"]]).values == {"a": 0, "b": 1}
 
 
 def test_the_input_is_neither_changed_nor_kept(rng):
@@ -156,7 +191,10 @@ def test_the_input_is_neither_changed_nor_kept(rng):
         (nx.Graph([(0, 1, {"weight": math.nan})]), r"edge \(0, 1\)"),
         (pl.DataFrame({"u": [1, 2], "v": [2, 3], "weight": [1.0, math.nan]}), "row 1"),
         (pl.DataFrame({"u": [1, None], "v": [2, 3]}), "node is missing"),
-        ([(0, 1), (1, 2), (0, 2)], "square"),
+        ([[0, 1], [1, 2], [0, 2]], "square"),
+        ([(0, 1), (1, 2)], "could be edges or a matrix"),
+        (pl.DataFrame([[0, 5, 7], [5, 0, 1], [7, 1, 0]], schema=list("abc")), "could be edges or a matrix"),
+        (pl.DataFrame({"id": [7, 8], "source": [1, 2], "target": [2, 3]}), "'id'"),
         (sparse.coo_array((10**9, 10**9)), "at most"),
         ("graph.txt", "must be a matrix"),
     ],

@@ -15,6 +15,7 @@ from hedgerow.cli.export import export
 from hedgerow.cli.fraud import app as fraud
 from hedgerow.cli.maxcut import maxcut
 from hedgerow.cli.predict import predict
+from hedgerow.cli.sdp import sdp
 from hedgerow.cli.terminal import say
 from hedgerow.cli.train import train
 from hedgerow.cli.verify import verify
@@ -37,6 +38,7 @@ app.command(explain, sort_key=5)
 app.command(export, sort_key=6)
 app.command(fraud)
 app.command(maxcut, sort_key=8)
+app.command(sdp, sort_key=9)
 app.command(verify, sort_key=20)
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from hedgerow.cli.options import Decimal, File, check_jobs
 from hedgerow.cli.terminal import aligned
+from hedgerow.core.errors import InputError
 
 
 def maxcut(
@@ -48,6 +49,8 @@ def maxcut(
     from hedgerow.formats.graphs import read_graph
     from hedgerow.maxcut.solving import max_cut, max_cut_bound
 
+    if bound_only and (sweeps is not None or no_polish):
+        raise InputError("--bound-only finds no cut, so --sweeps and --no-polish do not apply")
     output, jobs, graph = Output([file], out, json), check_jobs(jobs), read_graph(file, decimal=decimal)
 
     def table(columns: dict[str, Any]) -> pl.DataFrame:

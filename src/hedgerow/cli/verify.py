@@ -7,7 +7,12 @@ from hedgerow.cli.options import Decimal, File
 from hedgerow.cli.terminal import say, say_json
 
 # The module of `formats`, and its function, that read the input of each kind of solution.
-_READERS = {"max-cut": ("graphs", "read_graph"), "max-cut-bound": ("graphs", "read_graph")}
+_READERS = {
+    "max-cut": ("graphs", "read_graph"),
+    "max-cut-bound": ("graphs", "read_graph"),
+    "sdp": ("sdpa", "read_sdpa"),
+    "sdp-sketch": ("sdpa", "read_sdpa"),
+}
 
 
 def verify(file: File, solution: Path, /, *, decimal: Decimal = None, json: bool = False) -> int:
@@ -29,7 +34,9 @@ def verify(file: File, solution: Path, /, *, decimal: Decimal = None, json: bool
     if not isinstance(claim, Solution) or claim.kind not in _READERS:
         raise InputError(f"{solution}: it holds a {type(claim).__name__}, not a solution that a command wrote")
     module, reader = _READERS[claim.kind]
-    problem = getattr(import_module(f"hedgerow.formats.{module}"), reader)(file, decimal=decimal)
+    problem = getattr(import_module(f"hedgerow.formats.{module}"), reader)(
+        file, **{"decimal": decimal} if module != "sdpa" else {}
+    )
     same = claim.pose(problem).fingerprint == claim.fingerprint
     holds = same and claim.verify(problem)
     if not same:

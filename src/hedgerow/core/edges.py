@@ -1,5 +1,6 @@
 """Tables with a row for each edge of a graph."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -19,6 +20,7 @@ _ENDS = [
     ("u", "v"),
     ("i", "j"),
 ]
+_NUMBERS = {"w", "weights", "value", "cost", "length", "strength", "count", "cap", "amount", "flow", "trips"}
 
 
 class Edges(NamedTuple):
@@ -34,20 +36,42 @@ def edge_columns(names: list[Any], number: str) -> tuple[Any, Any, Any]:
     """The columns of the two ends, and of the `number` if there is one: by their names, or else by their places."""
     known = {name_key(name): name for name in names}
     ends = next(([known[one], known[other]] for one, other in _ENDS if one in known and other in known), None)
+    by_name = ends is not None
     if ends is None:
         ends = [name for name in names if name_key(name) != number]
         ends = ends if number in known else ends[:2] * (len(ends) < 4)
     if len(ends) != 2:
         raise InputError(f"a table of edges needs the columns source and target, and perhaps {number}, not {names[:8]}")
     others = [name for name in names if name not in ends]
-    if number not in known and len(others) > 1:
-        raise InputError(f"one of the columns {others[:8]} must be named {number}, or all be left out")
-    return ends[0], ends[1], known.get(number, others[0] if others else None)
+    if number in known or not others:
+        return ends[0], ends[1], known.get(number)
+    if len(others) > 1 or (by_name and name_key(others[0]) not in _NUMBERS):
+        raise InputError(f"if one of the columns {others[:8]} is the {number}, name it so; if not, leave them out")
+    return ends[0], ends[1], others[0]
+
+
+def square_of(frame: nw.DataFrame[Any]) -> Any:
+    """A frame's cells if its index names the same things as its columns, with the rows in the columns' order."""
+    index = nw.maybe_get_index(frame)
+    if index is None or len(index) != len(frame.columns) or set(index) != set(frame.columns):
+        return None
+    return frame.to_numpy()[index.get_indexer(frame.columns)]
+
+
+def reordering(labels: Sequence[Any], wanted: Sequence[Any]) -> list[int] | None:
+    """Where each wanted label stands, if they are the same labels in another order."""
+    if isinstance(labels, range) and len(labels) == len(wanted) and list(labels) == list(wanted):
+        return None
+    places = {label: place for place, label in enumerate(labels)}
+    return [places[label] for label in wanted] if len(wanted) == len(places) and places.keys() == set(wanted) else None
 
 
 def edges_of(frame: nw.DataFrame[Any], number: str, default: float) -> Edges:
     """The nodes are in sorted order, whatever the order of the rows. An empty number is `default`."""
     *ends, column = edge_columns(frame.columns, number)
+    named = any((name_key(ends[0]), name_key(ends[1])) == pair for pair in _ENDS)
+    if not named and len(frame) == len(frame.columns) and np.array_equal(frame.to_numpy(), frame.to_numpy().T):
+        raise InputError("this table could be edges or a matrix; name its columns source and target, or pass an array")
     found = [factorise(frame.get_column(name)) for name in ends]
     for name, (values, codes) in zip(ends, found, strict=True):
         if None in values:

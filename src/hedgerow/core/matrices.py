@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from hedgerow.core.arrays import Floats
 from hedgerow.core.errors import InputError
-from hedgerow.core.inputs import as_frame, as_numbers, unmasked
+from hedgerow.core.inputs import as_column, as_frame, as_numbers, unmasked
 
 LARGEST_ENTRY = 1e100
 
@@ -31,6 +32,14 @@ def as_matrix(matrix: Any, what: str) -> Any:
         cause = f"{what} must hold finite numbers up to {LARGEST_ENTRY:g} in size, not {entries.data[bad]}"
         raise InputError(cause, row=int(entries.row[bad]), column=int(entries.col[bad]))
     return checked
+
+
+def as_vector(vector: Any, what: str) -> Floats:
+    numbers = as_numbers(as_column(vector, what), [what]).copy()
+    if (bad := ~(np.abs(numbers) <= LARGEST_ENTRY)).any():
+        cause = f"{what} must hold finite numbers up to {LARGEST_ENTRY:g} in size, not {numbers[bad][0]}"
+        raise InputError(cause, row=int(bad.argmax()))
+    return numbers
 
 
 def require_square(matrix: Any, what: str, advice: str = "") -> None:

@@ -25,6 +25,10 @@ def read_graph(path: PathLike, *, decimal: str | None = None) -> Graph:
     sheet = Sheet(path, decimal=decimal, data=data)
     with sheet.naming_places():
         sheet.require_whole()
+        if sheet.cells.width == 1:
+            raise InputError(
+                "the first line must be the numbers of vertices and edges, or a header: source,target,weight"
+            )
         source, target, weight = edge_columns(sheet.cells.columns, "weight")
         return as_graph(
             pl.DataFrame([*sheet.nodes(source, target), *([sheet.numbers_or_nan(weight)] if weight else [])])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hedgerow.core.errors import InputError
-from hedgerow.core.plain import to_plain
+from hedgerow.core.plain import from_plain, to_plain
 from hedgerow.core.solution import Solution
 
 # Where each kind's class lives.
@@ -16,6 +16,8 @@ KINDS = {
     "max-cut": "maxcut.results:Cut",
     "max-cut-bound": "maxcut.results:Relaxation",
     "qubo": "maxcut.qubo:Assignment",
+    "sdp": "sdp.results:SdpSolution",
+    "sdp-sketch": "sdp.sketch:SketchedSolution",
 }
 _NUMBERS = ("value", "lower", "upper", "seconds", "failure_probability", "wanted_gap", "gap_floor")
 
@@ -49,6 +51,8 @@ def restore(document: dict[str, Any]) -> Solution:
     module, name = KINDS[document["kind"]].split(":")
     kind: type[Solution] = getattr(import_module(f"hedgerow.{module}"), name)
     own = {field.name: document[field.name] for field in fields(kind) if field.name in document}
+    if "labels" in own:
+        own["labels"] = [from_plain(label) for label in own["labels"]]
     return kind.restored(
         own | {name: float(own[name]) for name in _NUMBERS} | {"problem": str(document["fingerprint"])}
     )

@@ -31,7 +31,7 @@ class Sampler(dimod.Sampler):  # type: ignore[misc]
         linear, (rows, columns, values), offset = binary.to_numpy_vectors(variables)
         matrix = sparse.coo_array((values, (rows, columns)), shape=(len(variables),) * 2) + sparse.diags_array(linear)
         runs = [
-            solve_qubo(matrix, offset=offset, seed=(seed or 0) + read, **options)
+            solve_qubo(matrix, offset=offset, seed=whole_number("seed", seed or 0, most=2**63) + read, **options)
             for read in range(whole_number("num_reads", num_reads, least=1))
         ]
         samples = np.array([run.primal for run in runs], dtype=np.int8)

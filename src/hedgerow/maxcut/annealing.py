@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from hedgerow.core.adjacency import Adjacency
 from hedgerow.core.budget import Budget
-from hedgerow.maxcut.adjacency import Adjacency
 from hedgerow.maxcut.replicas import Replicas
 
 # As shares of a vertex's scale, the root of its summed squared weights. A random graph freezes at about a half.

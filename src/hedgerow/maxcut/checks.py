@@ -3,69 +3,50 @@
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.sparse.csgraph import reverse_cuthill_mckee
+from scipy import sparse
 
-# The largest band that is factorised: 1 GB, and about a minute.
-_MOST_CELLS = 2**27
-_TOLERANCE = 1e-10
+from hedgerow.core.definiteness import is_semidefinite
 
 
-def agrees(claimed: float, computed: float, weights: Any, rounding: float = 0.0) -> bool:
-    return bool(abs(claimed - computed) <= 1e-12 * abs(weights).sum() + rounding)
+def agrees(claimed: float, computed: float, size: float) -> bool:
+    """Whether two sums are equal but for rounding, if their terms are of this total size."""
+    return bool(abs(claimed - computed) <= 1e-12 * size)
 
 
 def is_finite(points: Any, size: int, dimensions: int) -> bool:
-    return np.ndim(points) == dimensions and len(points) == size and bool(np.isfinite(points).all())
+    return not size or (np.ndim(points) == dimensions and len(points) == size and bool(np.isfinite(points).all()))
 
 
-def value_of(weights: Any, vectors: Any) -> float:
-    """The sum of w (1 - <u, v>) / 2 over the edges. A cut is one column of +1 and -1."""
-    return float(weights.sum() - sum(column @ (weights @ column) for column in vectors.T)) / 4
+def is_worth(claimed: float, weights: Any, vectors: Any) -> bool:
+    """Whether it is the sum of w |u - v|^2 / 4 over the edges. A cut is one column of +1 and -1."""
+    edges = sparse.triu(weights)
+    terms = edges.data * sum(np.square(column[edges.row] - column[edges.col]) for column in vectors.T) / 4
+    # Between unit vectors, rounding is relative to the weight and not to the distance.
+    return agrees(
+        claimed,
+        terms.sum(),
+        np.abs(terms).sum() + (vectors.ndim == 2 and vectors.shape[1] > 1) * np.abs(edges.data).sum(),
+    )
 
 
 def is_dual_feasible(weights: Any, y: Any) -> bool:
     """Whether Diag(y) - L / 4 is positive semidefinite, with L the Laplacian."""
-    if not is_finite(y, weights.shape[0], 1):
-        return False
-    diagonal, strengths = 4 * y - weights.sum(axis=1), abs(weights).sum(axis=1)
-    if (diagonal >= strengths * (1 - _TOLERANCE)).all():  # diagonally dominant
-        return True
-    joined = strengths > 0
-    scale = sparse.diags_array(strengths[joined] ** -0.5)
-    slack = (
-        scale @ (weights + sparse.diags_array(diagonal + _TOLERANCE * strengths))[joined][:, joined] @ scale
-    ).tocsr()
-    if (y[~joined] < 0).any():
-        return False
-    order = reverse_cuthill_mckee(slack, symmetric_mode=True)
-    lower = sparse.tril(slack[order][:, order])
-    width = int((lower.row - lower.col).max()) + 1
-    if width * len(order) > _MOST_CELLS:
-        return _resists_chebyshev(slack)
-    band = np.zeros((width, len(order)), order="F")
-    band[lower.row - lower.col, lower.col] = lower.data
-    return bool(linalg.lapack.dpbtrf(band, lower=True, overwrite_ab=True)[1] == 0)
-
-
-def _resists_chebyshev(matrix: Any) -> bool:
-    """Chebyshev's polynomials stay within 1 on the spectrum of a semidefinite matrix, and soar to the left of it."""
-    half = abs(matrix).sum(axis=1).max() / 2
-    last = np.random.default_rng().standard_normal(matrix.shape[0])
-    limit, now = 1.001 * np.linalg.norm(last), last - matrix @ last / half
-    for _ in range(int(np.clip(4e9 / matrix.nnz, 400, 10_000))):
-        last, now = now, 2 * (now - matrix @ now / half) - last
-        if not np.linalg.norm(now) <= limit:
-            return False
-    return True
+    return is_finite(y, weights.shape[0], 1) and (
+        not len(y) or is_semidefinite(weights + sparse.diags_array(4 * y - weights.sum(axis=1)))
+    )
 
 
 def is_integral(numbers: Any) -> bool:
     return bool((numbers == np.rint(numbers)).all())
 
 
-def bounds_cuts(upper: float, weights: Any, y: Any, integral: bool, rounding: float = 0.0) -> bool:
+def bounds_cuts(upper: float, weights: Any, y: Any, integral: bool, size: float = 0.0) -> bool:
     """Whether `upper` is the sum of a feasible y, rounded down if cuts are whole numbers."""
     if not is_dual_feasible(weights, y):
         return False
-    return agrees(upper, np.floor(y.sum() + 1e-12 * abs(weights).sum()) if integral else y.sum(), weights, rounding)
+    size += np.abs(y).sum()
+    return agrees(upper, np.floor(y.sum() + min(1e-13 * np.abs(y).sum(), 0.25)) if integral else y.sum(), size)
+
+
+def is_optimal(lower: float, upper: float, integral: bool, size: float) -> bool:
+    return upper - lower < 0.5 if integral else upper - lower <= 2e-8 * size

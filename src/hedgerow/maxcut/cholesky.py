@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 
+from hedgerow.core.adjacency import Adjacency, independent
 from hedgerow.core.arrays import Floats, Indices, Mask
 from hedgerow.core.jit import allocating_jit
-from hedgerow.maxcut.adjacency import Adjacency, independent
 
 # LAPACK does about this many operations in the time that the sparse kernel takes for one entry.
 _DENSE_SPEED = 150

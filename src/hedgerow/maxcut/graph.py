@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
 from hedgerow.core.arrays import Floats, Indices
-from hedgerow.core.edges import Edges, edges_of, edges_of_networkx, is_networkx
+from hedgerow.core.edges import Edges, edges_of, edges_of_networkx, is_networkx, reordering, square_of
 from hedgerow.core.errors import InputError
 from hedgerow.core.inputs import as_frame, as_numbers
 from hedgerow.core.matrices import LARGEST_ENTRY, as_matrix, require_square
@@ -32,6 +31,10 @@ class Graph:
     @cached_property
     def fingerprint(self) -> str:
         return fingerprint(self.weights.indptr, self.weights.indices, self.weights.data)
+
+    def in_order_of(self, labels: Sequence[Any]) -> "Graph":
+        order = reordering(self.labels, labels)
+        return self if order is None else Graph(self.weights[order][:, order].sorted_indices(), labels)
 
     @classmethod
     def of_edges(cls, labels: Sequence[Any], tails: Indices, heads: Indices, weights: Floats) -> "Graph":
@@ -55,14 +58,15 @@ def as_graph(graph: Any) -> Graph:
                 "the graph is directed; to sum both directions, pass networkx.MultiGraph(graph.edges(data=True))"
             )
         return Graph.of_edges(*edges_of_networkx(graph, "weight", 1.0))
-    if isinstance(graph, Mapping):
+    if isinstance(graph, Mapping) and not sparse.issparse(graph):
         return Graph.of_edges(*edges_of_pairs(graph))
     frame = as_frame(graph)
+    if isinstance(graph, list) and graph and all(isinstance(row, tuple) for row in graph):
+        raise InputError("a list of tuples could be edges or a matrix; give edges as a dict of pairs or a data frame")
     if frame is None:
         return _of_matrix(graph, None)
-    index = nw.maybe_get_index(frame)
-    if index is not None and list(index) == frame.columns:
-        return _of_matrix(graph, frame.columns)
+    if (square := square_of(frame)) is not None:
+        return _of_matrix(square, frame.columns)
     edges = edges_of(frame, "weight", 1.0)
     if (bad := ~np.isfinite(edges.numbers)).any():
         raise InputError(f"a weight must be a finite number, not {edges.numbers[bad][0]}", row=int(bad.argmax()))

@@ -10,13 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hedgerow.core.adjacency import Adjacency
 from hedgerow.core.arrays import Floats, Mask
 from hedgerow.core.budget import Budget
-from hedgerow.maxcut.adjacency import Adjacency
+from hedgerow.core.lanczos import FAILURE_PROBABILITY, Lanczos, risk_of_start
 from hedgerow.maxcut.cholesky import is_definite
-from hedgerow.maxcut.lanczos import Lanczos
 
-FAILURE_PROBABILITY = 1e-9
 # A dense core of this order takes 200 MB and about a second.
 _LARGEST_CORE = 5000
 _LARGEST_ELIMINATION = 200_000
@@ -46,6 +45,7 @@ class Prover:
         self._rng, self._starts = np.random.default_rng([seed, 1]), 0
         self._factorises = graph.size <= _LARGEST_ELIMINATION
         self.best = Certificate(graph.row_sums(np.maximum(graph.weights, 0)) / 2)
+        self.positive = self.best.bound
 
     def value(self, z: Floats) -> float:
         return float((z + self._sums).sum() / 4)
@@ -61,7 +61,7 @@ class Prover:
         if needed <= 0.8 * shift and not budget.spent and self.factorise(z, shift, budget) is None:
             while not budget.spent and needed <= 0.9 * shift and lanczos.steps < _MOST_STEPS and not lanczos.exhausted:
                 needed = self._run(lanczos, 1.1 * lanczos.steps + 2, budget)
-                if -lanczos.bound(self._risk) < shift:
+                if -lanczos.bound(risk_of_start(self._starts)) < shift:
                     break
             self._gamble(z, lanczos)
         return needed * slack / shift
@@ -114,13 +114,8 @@ class Prover:
             self._keep(z, shift, 0.0)
         return verdict
 
-    @property
-    def _risk(self) -> float:
-        """The chance that the latest start is unlucky. Over all starts, these sum to less than the stated one."""
-        return FAILURE_PROBABILITY / (self._starts * (self._starts + 1))
-
     def _gamble(self, z: Floats, lanczos: Lanczos) -> None:
-        least = lanczos.bound(self._risk)
+        least = lanczos.bound(risk_of_start(self._starts))
         if least > -math.inf:
             self._keep(z, 1e-12 - least, FAILURE_PROBABILITY)
 

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from hedgerow.core.budget import Budget
+from hedgerow.core.edges import reordering, square_of
 from hedgerow.core.errors import InputError
 from hedgerow.core.inputs import as_frame
 from hedgerow.core.matrices import LARGEST_ENTRY, as_matrix, require_square
@@ -31,7 +32,9 @@ class Qubo:
 def as_qubo(matrix: Any) -> Qubo:
     frame = as_frame(matrix)
     labels = None if frame is None else frame.columns
-    if isinstance(matrix, Mapping):
+    if frame is not None and (square := square_of(frame)) is not None:
+        matrix = square
+    elif isinstance(matrix, Mapping) and not sparse.issparse(matrix):
         labels, rows, columns, values = edges_of_pairs(matrix)
         matrix = sparse.coo_array((values, (rows, columns)), shape=(len(labels),) * 2)
     checked = sparse.csr_array(as_matrix(matrix, "the matrix"))
@@ -56,7 +59,9 @@ class Assignment(Solution):
         return dict(zip(self.labels, self.primal.tolist(), strict=True))
 
     def pose(self, problem: Any) -> Qubo:
-        return as_qubo(problem)
+        posed = as_qubo(problem)
+        order = reordering(posed.labels, self.labels)
+        return posed if order is None else Qubo(posed.matrix[order][:, order].sorted_indices(), self.labels)
 
     def _holds(self, problem: Qubo) -> bool:
         matrix, x = problem.matrix, self.primal
@@ -66,9 +71,11 @@ class Assignment(Solution):
         spread = sparse.hstack([sparse.eye_array(len(x)), -np.ones((len(x), 1))])
         form = spread.T @ ((matrix + matrix.T) / 2) @ spread
         weights = (form - sparse.diags_array(form.diagonal())).tocsr()
-        rounding = 4 * np.spacing(abs(self.offset))
-        return checks.agrees(self.upper - self.offset, x @ (matrix @ x), weights, rounding) and checks.bounds_cuts(
-            self.offset - self.lower, weights, self.dual, checks.is_integral(matrix.data), rounding
+        integral, size = checks.is_integral(matrix.data), abs(self.offset) + x @ (abs(matrix) @ x)
+        return (
+            checks.agrees(self.upper, self.offset + x @ (matrix @ x), size)
+            and checks.bounds_cuts(self.offset - self.lower, weights, self.dual, integral, size + abs(matrix).sum())
+            and (self.status != "solved" or checks.is_optimal(self.lower, self.upper, integral, size))
         )
 
 
@@ -100,16 +107,20 @@ def solve_qubo(
     graph = Graph.of_edges(range(size + 1), tails.astype(np.int32), heads.astype(np.int32), weights)
     integral = np.array_equal(entries.data, np.rint(entries.data))
     cut = cut_of(graph, budget, "outward", True, sweeps, None, seed, n_jobs, integral)
-    shared = ("status", "dual", "iterations", "seconds", "proof", "failure_probability")
-    lower, upper = float(offset) - cut.upper, float(offset) - cut.value
+    x = (cut.primal[:-1] != cut.primal[-1]).astype(np.int64)
+    # Forming the graph's weights rounds, so the value comes from the matrix itself.
+    value = float(x @ (problem.matrix @ x))
+    least = min(-cut.upper, value)
+    optimal = cut.status == "solved" and value - least <= cut.wanted_gap * abs(least)
     return Assignment(
-        **{name: getattr(cut, name) for name in shared},
-        value=upper,
-        lower=lower,
-        upper=upper,
-        primal=(cut.primal[:-1] != cut.primal[-1]).astype(np.int64),
+        **{name: getattr(cut, name) for name in ("dual", "iterations", "seconds", "proof", "failure_probability")},
+        status="solved" if optimal else "approximate",
+        value=float(offset) + value,
+        lower=float(offset) + least,
+        upper=float(offset) + value,
+        primal=x,
         # An offset can move the optimum to zero, but leaves the problem's scale as it is.
-        gap_floor=max(cut.upper, cut.gap_floor),
+        gap_floor=abs(least),
         wanted_gap=2 * cut.wanted_gap,
         problem=problem,
         offset=float(offset),

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.core import lanes, progress
+from hedgerow.core.adjacency import Adjacency, edge_products
 from hedgerow.core.arrays import Floats, aligned_empty
 from hedgerow.core.budget import Budget
 from hedgerow.core.jit import jit
-from hedgerow.maxcut.adjacency import Adjacency, edge_products
 from hedgerow.maxcut.proof import Prover
 
 _WIDTH = 16
@@ -100,17 +100,19 @@ class _Ascent:
 
 
 def gap_floor(prover: Prover) -> float:
-    """A gap is a share of the bound or, where that is near 0, of a thousandth of the total |weight|."""
-    return float(prover.strengths.sum()) / 2000
+    """A gap is a share of the bound or, where that is near 0, of a hundredth of the positive weights."""
+    return prover.positive / 100
 
 
-def relax(graph: Adjacency, prover: Prover, gap: float, budget: Budget, seed: int) -> tuple[Embedding, int]:
+def relax(
+    graph: Adjacency, prover: Prover, gap: float, budget: Budget, seed: int, most_sweeps: int = _MOST_SWEEPS
+) -> tuple[Embedding, int]:
     """Vectors, and the sweeps that they took. `prover.best` ends within `gap` of their value, if the budget allows."""
     if not (graph.weights > 0).any():
         return Embedding.of(graph, np.ones((graph.size, 1))), 0
     ascent = _Ascent(graph, prover.strengths, np.float32 if gap >= 1e-5 else np.float64, seed)
     climb, value, needed, stalls = budget.part(0.5), -math.inf, math.inf, 0
-    while not (ascent.sweeps and climb.spent) and ascent.sweeps < _MOST_SWEEPS:
+    while not (ascent.sweeps and climb.spent) and ascent.sweeps < min(most_sweeps, _MOST_SWEEPS):
         ascent.run(max(15, ascent.sweeps // 3) if ascent.sweeps else 25, climb)
         embedding = Embedding.of(graph, ascent.vectors)
         gain, value = prover.value(embedding.z) - value, prover.value(embedding.z)

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.core import lanes
+from hedgerow.core.adjacency import Adjacency
 from hedgerow.core.arrays import Floats, Indices, Mask, aligned_empty
 from hedgerow.core.hashing import GOLDEN, scramble
 from hedgerow.core.jit import allocating_jit, jit, step
 from hedgerow.core.weights import exponential_weights
-from hedgerow.maxcut.adjacency import Adjacency
 
 Sides = NDArray[np.int8]
 REPLICAS = 64

@@ -20,15 +20,15 @@ class Relaxation(Solution):
     labels: Sequence[Any]
 
     def pose(self, problem: Any) -> Graph:
-        return as_graph(problem)
+        return as_graph(problem).in_order_of(self.labels)
 
     def _holds(self, problem: Graph) -> bool:
         weights, vectors = problem.weights, self.primal
         return (
             checks.is_finite(vectors, weights.shape[0], 2)
-            and np.allclose(np.linalg.norm(vectors, axis=1), 1, rtol=0, atol=1e-12)
+            and np.allclose(np.linalg.norm(vectors, axis=-1) if len(vectors) else 1, 1, rtol=0, atol=1e-12)
             and self.value == self.lower
-            and checks.agrees(self.lower, checks.value_of(weights, vectors), weights)
+            and checks.is_worth(self.lower, weights, vectors)
             and checks.bounds_cuts(self.upper, weights, self.dual, integral=False)
         )
 
@@ -64,14 +64,16 @@ class Cut(Solution):
         return dict(zip(self.labels, self.primal.tolist(), strict=True))
 
     def pose(self, problem: Any) -> Graph:
-        return as_graph(problem)
+        return as_graph(problem).in_order_of(self.labels)
 
     def _holds(self, problem: Graph) -> bool:
-        weights, sides = problem.weights, self.primal
+        weights, sides, integral = problem.weights, self.primal, checks.is_integral(problem.weights.data)
         return (
             checks.is_finite(sides, weights.shape[0], 1)
             and bool((np.abs(sides) == 1).all())
             and self.value == self.lower
-            and checks.agrees(self.lower, checks.value_of(weights, sides[:, None]), weights)
-            and checks.bounds_cuts(self.upper, weights, self.dual, checks.is_integral(weights.data))
+            and checks.is_worth(self.lower, weights, sides[:, None])
+            and checks.bounds_cuts(self.upper, weights, self.dual, integral)
+            and (self.status != "solved" or checks.is_optimal(self.lower, self.upper, integral, self.upper))
+            and self.proven_ratio in (None, 1 if self.value == self.upper else self.value / (self.upper or 1))
         )

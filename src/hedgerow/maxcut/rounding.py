@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from hedgerow.core.adjacency import Adjacency
 from hedgerow.core.arrays import Floats, totals_by
 from hedgerow.core.errors import InputError, unknown
-from hedgerow.maxcut.adjacency import Adjacency
 from hedgerow.maxcut.relaxation import Embedding
 from hedgerow.maxcut.replicas import Sides
 

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from hedgerow.core import progress
+from hedgerow.core.adjacency import Adjacency
 from hedgerow.core.budget import Budget
 from hedgerow.core.jit import allocating_jit
 from hedgerow.core.threads import Crew
-from hedgerow.maxcut.adjacency import Adjacency
 from hedgerow.maxcut.annealing import Schedule, anneal
 from hedgerow.maxcut.replicas import REPLICAS, Replicas, Sides, cut_value, cut_values
 from hedgerow.maxcut.shrinking import Consensus, Kernel
@@ -121,7 +121,7 @@ def descend(graph: Adjacency, start: Sides) -> Sides:
                 weight = graph.weights[edge]
                 gain += weight if sides[graph.ends[edge]] == sides[vertex] else -weight
                 strength += abs(weight)
-            if gain > 1e-13 * strength:
+            if gain > 1e-15 * strength * (graph.starts[vertex + 1] - graph.starts[vertex]):
                 sides[vertex], moved = ~sides[vertex], True
                 for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
                     unsettled[graph.ends[edge]] = True

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from hedgerow.core.adjacency import Adjacency, independent
 from hedgerow.core.arrays import Floats, Indices, Keys, Mask
 from hedgerow.core.jit import allocating_jit
 from hedgerow.core.partition import root_of
-from hedgerow.maxcut.adjacency import Adjacency, independent
 from hedgerow.maxcut.replicas import Sides
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from hedgerow.core.adjacency import Adjacency
 from hedgerow.core.budget import Budget
 from hedgerow.core.errors import InputError, whole_number
 from hedgerow.core.matrices import as_matrix
 from hedgerow.core.solution import relative_gap
 from hedgerow.core.threads import thread_count
-from hedgerow.maxcut.adjacency import Adjacency
 from hedgerow.maxcut.graph import Graph, as_graph
 from hedgerow.maxcut.proof import Certificate, Prover
 from hedgerow.maxcut.relaxation import Embedding, gap_floor, relax
@@ -79,7 +79,11 @@ class _Cutting:
     @property
     def upper(self) -> float:
         bound = self.prover.best.bound
-        return float(math.floor(bound + 1e-12 * self.prover.strengths.sum())) if self._integral else bound
+        return (
+            float(math.floor(bound + min(1e-13 * np.abs(self.prover.best.dual).sum(), 0.25)))
+            if self._integral
+            else bound
+        )
 
     @property
     def enough(self) -> float:
@@ -99,10 +103,10 @@ class _Cutting:
             self.prover.factorise(own.z, _OPTIMAL * 1e-2, self.budget)
 
     def result(self, sides: Sides, facts: dict[str, Any]) -> Cut:
-        value, floor = cut_value(self.graph, sides), gap_floor(self.prover)
+        value = cut_value(self.graph, sides)
         upper, wanted = max(self.upper, value), 0.0 if self._integral else _OPTIMAL
         return Cut(
-            status="solved" if relative_gap(value, upper, floor) <= wanted else "approximate",
+            status="solved" if relative_gap(value, upper, 0.0) <= wanted else "approximate",
             value=value,
             lower=value,
             upper=upper,
@@ -111,7 +115,7 @@ class _Cutting:
             iterations=round(self.budget.taken / max(self.graph.work, 1)),
             seconds=self.budget.elapsed,
             wanted_gap=wanted,
-            gap_floor=floor,
+            gap_floor=0.0,
             problem=self.problem,
             proven_ratio=1.0 if value == upper else value / upper if value >= 0 else None,
             labels=self.problem.labels,
@@ -202,7 +206,7 @@ def cut_of(
         budget.steps = max(min(20 * size * graph.work, 10**9), 200 * graph.work, 1)
     # A bound needs some hundred passes over the graph, whatever the time.
     share = min(max(0.25, 4e-7 * graph.work / budget.seconds), 0.5) if polish else 0.85
-    embedding, _ = relax(graph, cutting.prover, gap, budget.part(share), seed)
+    embedding, _ = relax(graph, cutting.prover, gap, budget.part(share), seed, 300 + 10**8 // (graph.work + 1000))
     sides, facts = cutting.rounded(embedding, rounding, None)
     del embedding
     if polish:

@@ -11,9 +11,9 @@ import math
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
+from hedgerow.core.adjacency import Adjacency
 from hedgerow.core.arrays import Floats
 from hedgerow.core.jit import jit
-from hedgerow.maxcut.adjacency import Adjacency
 
 # A shorter residual is rounding error, and the recurrence ends.
 _LEAST_NORM = 1e-13
@@ -59,6 +59,14 @@ def _leftmost(found: Floats, ritz: float, limit: float) -> float:
                 break
         low, high = (middle, high) if growth > limit else (low, middle)
     return low if low > ritz - 4 else -math.inf
+
+
+FAILURE_PROBABILITY = 1e-9
+
+
+def risk_of_start(number: int) -> float:
+    """The chance allowed to each of any number of random starts, from 1. They sum to less than the stated one."""
+    return FAILURE_PROBABILITY / (number * (number + 1))
 
 
 class Lanczos:

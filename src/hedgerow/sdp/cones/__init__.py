@@ -1,0 +1,1 @@
+"""The algebra of block-diagonal matrices, kept as flat arrays."""

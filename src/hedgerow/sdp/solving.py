@@ -1,0 +1,129 @@
+"""`solve_sdp`"""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from hedgerow.core import progress
+from hedgerow.core.arrays import Floats
+from hedgerow.core.budget import Budget
+from hedgerow.core.errors import InputError, fraction, unknown
+from hedgerow.core.solution import Solution, relative_gap
+from hedgerow.sdp import interior, path
+from hedgerow.sdp.checks import Evaluator
+from hedgerow.sdp.iterates import Iterate
+from hedgerow.sdp.layout import Layout
+from hedgerow.sdp.newton import BreakdownError, NewtonSystem
+from hedgerow.sdp.problem import SemidefiniteProgram
+from hedgerow.sdp.results import SdpSolution, as_program
+from hedgerow.sdp.shearing import Sheared
+
+# Each method's iterates, its usual gap, and how many steps it may take without getting nearer.
+_NEWTON = {"interior-point": (interior.iterates, 1e-7, 40), "barrier": (path.iterates, 1e-5, 3000)}
+METHODS = (*_NEWTON, "multiplicative")
+
+
+def solve_sdp(
+    problem: SemidefiniteProgram,
+    *,
+    method: str = "interior-point",
+    gap: float | None = None,
+    seconds: float | None = None,
+    trace: float | None = None,
+    seed: int | None = 0,
+) -> Solution:
+    """Minimise c'x such that the sum of x_i F_i, less F_0, is positive semidefinite.
+
+    Args:
+        method: "interior-point"; "barrier", the textbook's; or "multiplicative", for a rough answer to a large problem.
+        gap: By default 1e-7, 1e-5 and 1e-2 for those three.
+        trace: For "multiplicative": a bound on the trace of the dual Y, unless the constraints fix it.
+        seed: For "multiplicative".
+
+    >>> problem = SemidefiniteProgram.of([1], [[2, 1], [1, 2]], [np.eye(2)])  # the largest eigenvalue
+    >>> solution = solve_sdp(problem)
+    >>> solution.status, round(solution.value, 5), solution.verify()
+    ('solved', 3.0, True)
+    """
+    budget, problem = Budget(seconds), as_program(problem)
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    if method == "multiplicative":
+        from hedgerow.sdp.multiplicative import solve
+
+        return solve(problem, fraction("gap", 1e-2 if gap is None else gap), trace, budget, seed)
+    if trace is not None:
+        raise InputError("a bound on the trace belongs with the multiplicative method")
+    iterates, usual, patience = _NEWTON[method]
+    run = _Run(problem, method, fraction("gap", usual if gap is None else gap), budget)
+    system = NewtonSystem(run.layout)
+    if system.equations.conflict is not None:
+        return run.infeasible(np.zeros(run.layout.cone.size), system.equations.conflict)
+    if system.variables.conflict is not None:
+        return run.unbounded(-system.variables.conflict)
+    with np.errstate(all="ignore"):
+        return run.until_solved(iterates(run.layout, system), patience)
+
+
+class _Run:
+    def __init__(self, problem: SemidefiniteProgram, method: str, gap: float, budget: Budget) -> None:
+        self._sheared = Sheared(problem)
+        self.layout = Layout(self._sheared.problem)
+        self._problem, self._method, self._gap, self._budget, self._steps = problem, method, gap, budget, 0
+
+    def until_solved(self, points: Iterator[Iterate], patience: int) -> SdpSolution:
+        """The method's own estimate says when to look. The status comes from measuring the point afresh."""
+        best, least, improved = interior.start(self.layout), math.inf, 0
+        with suppress(BreakdownError):
+            for self._steps, point in enumerate(points):
+                error, ray = point.error(self._gap), point.ray()
+                if error < least:
+                    best, least, improved = point, error, self._steps if error < 0.8 * least else improved
+                if error <= 1 and (solution := self._measured(point)).status == "solved":
+                    return solution
+                if ray:
+                    dual, primal = point.values
+                    found = (
+                        self.unbounded(point.x / -primal)
+                        if ray == "unbounded"
+                        else self.infeasible(point.Y / dual, point.z / dual)
+                    )
+                    if found.verify():
+                        return found
+                # Near the end, no progress means that rounding has taken over.
+                allowed = patience // 5 if least * self._gap < 1e-4 else patience
+                if self._budget.spent or self._steps > improved + allowed or math.isnan(error):
+                    break
+                progress.report("Solving", min(max(math.log(least * self._gap + 1e-300) / math.log(self._gap), 0), 1))
+        return self._measured(best)
+
+    def _blocks(self, Y: Floats, z: Floats) -> list[Floats]:
+        return self._sheared.restore(self.layout.blocks(Y, z))
+
+    def _measured(self, point: Iterate) -> SdpSolution:
+        problem, x, Y = self._problem, point.x / self.layout.scales, self._blocks(point.Y, point.z)
+        lower, upper, value, _, errors = Evaluator(problem).measure(x, Y)
+        status = "solved" if relative_gap(lower, upper, problem.gap_floor) <= self._gap else "stopped"
+        return self._solution(status=status, lower=lower, upper=upper, value=value, primal=x, dual=Y, dimacs=errors)
+
+    def infeasible(self, Y: Floats, z: Floats) -> SdpSolution:
+        return self._solution(status="infeasible", lower=math.inf, value=math.inf, dual=self._blocks(Y, z))
+
+    def unbounded(self, x: Floats) -> SdpSolution:
+        return self._solution(status="unbounded", lower=-math.inf, value=-math.inf, primal=x / self.layout.scales)
+
+    def _solution(self, **found: Any) -> SdpSolution:
+        absent: dict[str, Any] = {"upper": math.inf, "primal": None, "dual": None, "dimacs": None}
+        return SdpSolution(
+            **absent | found,
+            iterations=self._steps,
+            seconds=self._budget.elapsed,
+            proof="tolerance",
+            wanted_gap=self._gap,
+            gap_floor=self._problem.gap_floor,
+            problem=self._problem,
+            method=self._method,
+        )
