@@ -5,21 +5,27 @@ import sys
 from benchmarks import accuracy, boosting, experts, fraud, harness, maxcut, sdp
 from tests import shared_data
 
-wanted = " ".join(sys.argv[1:])
-jobs = [
-    ("experts", experts, accuracy.table),
-    ("boosting", boosting, boosting.table),
-    ("fraud", fraud, fraud.table),
-    ("maxcut", maxcut, maxcut.table),
-    ("sdp", sdp, sdp.table),
-]
-for job, module, table in [entry for entry in jobs if entry[0] in wanted] or jobs:
-    print(f"\n{harness.HEADER}")
-    rows = []
-    for contest in module.contests():
-        if wanted in f"{job} {contest.name}":
-            rows.append(harness.run(contest))
-            print(rows[-1], flush=True)
-    print("", *harness.geometric_means(rows), sep="\n")
-    if wanted in f"{job} accuracy":
-        print(f"\n{table() if shared_data.FOLDER.is_dir() else 'The public data is absent: set HEDGEROW_DATA.'}")
+
+def main():
+    wanted = " ".join(sys.argv[1:])
+    jobs = [
+        ("experts", experts, accuracy.table),
+        ("boosting", boosting, boosting.table),
+        ("fraud", fraud, fraud.table),
+        ("maxcut", maxcut, maxcut.table),
+        ("sdp", sdp, sdp.table),
+    ]
+    for job, module, table in [entry for entry in jobs if entry[0] in wanted] or jobs:
+        print(f"\n{harness.HEADER}")
+        rows = []
+        for contest in module.contests():
+            if wanted in f"{job} {contest.name}":
+                rows.append(harness.run(contest))
+                print(rows[-1], flush=True)
+        print("", *harness.geometric_means(rows), sep="\n")
+        if wanted in f"{job} accuracy":
+            print(f"\n{table() if shared_data.FOLDER.is_dir() else 'The public data is absent: set HEDGEROW_DATA.'}")
+
+
+if __name__ == "__main__":
+    main()

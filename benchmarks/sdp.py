@@ -25,7 +25,7 @@ from tests.sdp.programs import max_cut_program, symmetric
 # The shared problems on which CSDP takes a tenth of a second or more.
 NAMES = ["arch0", "arch8", "control5", "gpp250-1", "gpp500-1", "maxG11", "maxG51", "mcp250-1", "mcp500-1", "qap10"]
 NAMES += ["qpG11", "ss30", "theta3", "theta5", "thetaG11", "truss8"]
-CAP = 10
+CAP = 5
 
 
 def path_of(name):
@@ -45,8 +45,8 @@ def csdp(name):
 
 
 def agree(solution, printed):
-    value, full = float(re.search(rb"Dual objective value: (\S+)", printed)[1]), b"Partial" not in printed
-    assert solution.verify() and abs(solution.value / value - 1) < 1e-4
+    theirs, full = float(re.search(rb"Dual objective value: (\S+)", printed)[1]), b"Partial" not in printed
+    assert solution.verify() and abs(solution.value / theirs - 1) < 1e-4
     return f"{solution.status}, gap {solution.gap:.0e} / {'solved' if full else 'partial success'}"
 
 
@@ -89,10 +89,10 @@ def clarabel(name):
 
     problem = hr.read_sdpa(path_of(name))
     blocks = list(zip(problem.kinds, problem.sizes, strict=True))
-    cells, (matrix, row, column, value) = Cells(blocks), problem.entries
+    cells, (matrix, row, column, numbers) = Cells(blocks), problem.entries
     keys = cells._column * problem.order + cells._row
     places = np.searchsorted(keys, column * problem.order + row)
-    table = sparse.csc_matrix((-value * cells._weights[places], (places, matrix)), (len(keys), len(problem.c) + 1))
+    table = sparse.csc_matrix((-numbers * cells._weights[places], (places, matrix)), (len(keys), len(problem.c) + 1))
     cones = [
         (clarabel.PSDTriangleConeT if kind == "semidefinite" else clarabel.NonnegativeConeT)(n) for kind, n in blocks
     ]
@@ -105,31 +105,37 @@ def clarabel(name):
     )
 
 
+def value(name):
+    return ours(name).value
+
+
 def report(solver, name, pipe):
     with threadpool_limits(1):
+        for small in ("truss1", "theta1", "mcp100"):  # so that nothing is left to compile
+            solver(small)
+        pipe.send("ready")
         started = time.perf_counter()
         pipe.send((solver(name), time.perf_counter() - started))
 
 
 def capped(solver, name, optimum):
     """In a process of its own, which can be stopped."""
-    context = get_context("fork")
+    context = get_context("spawn")
     mine, theirs = context.Pipe(duplex=False)
     process = context.Process(target=report, args=(solver, name, theirs))
     process.start()
-    value, seconds = mine.recv() if mine.poll(CAP) else (optimum, None)
+    theirs.close()
+    mine.recv()
+    found, seconds = mine.recv() if mine.poll(CAP) else (optimum, None)
     process.kill()
     process.join()
-    return f"over {CAP}" if seconds is None else f"{seconds:.2g}" + " (wrong)" * bool(abs(value / optimum - 1) > 1e-4)
+    return f"over {CAP}" if seconds is None else f"{seconds:.2g}" + " (wrong)" * bool(abs(found / optimum - 1) > 1e-4)
 
 
 def table():
     lines = ["| seconds | ours | QICS | Clarabel |", "|---|--:|--:|--:|"]
-    for name in ("truss1", "theta1", "mcp100", "gpp100", "control1", "qap5"):  # QICS compiles on first use
-        qics(name)
-    for name in ("arch0", "control5", "gpp250-1", "mcp250-1", "mcp500-1", "qap10", "ss30", "theta3", "truss8"):
-        optimum = ours(name).value
-        cells = [capped(solver, name, optimum) for solver in (lambda name: ours(name).value, qics, clarabel)]
+    for name in ("arch0", "control5", "gpp250-1", "mcp500-1", "theta3", "truss8"):
+        cells = [capped(solver, name, value(name)) for solver in (value, qics, clarabel)]
         lines.append(f"| {name} | {' | '.join(cells)} |")
     ends = np.random.default_rng(0).integers(50_000, size=(2, 150_000))
     half = sparse.triu(sparse.coo_array((np.ones(150_000), (ends.min(axis=0), ends.max(axis=0))), (50_000,) * 2), 1)

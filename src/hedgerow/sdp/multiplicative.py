@@ -24,6 +24,7 @@ from hedgerow.sdp.problem import SemidefiniteProgram
 from hedgerow.sdp.sketch import SketchedSolution, with_trace
 
 _PATIENCE = 400
+_LONGEST_STEP = 3.0
 
 
 class _Anderson:
@@ -74,8 +75,12 @@ class _Game:
         equations, pinned = self._equations, self._equations.pinned
         products = equations.A @ cells
         step = equations.solve(products - equations.c) * equations.order / self.trace
-        step[pinned] = np.sign(equations.c[pinned]) * np.log(products[pinned] / equations.c[pinned] + 1e-300)
-        return step * min(1.0, 3 / (np.abs(step).max() or 1))
+        step[pinned] = 0.0
+        step *= min(1.0, _LONGEST_STEP / (np.abs(step).max() or 1))
+        # A diagonal entry follows its own x almost exactly, so it gets the multiplicative rule itself.
+        excess = np.log(products[pinned] / equations.c[pinned] + 1e-300)
+        step[pinned] = np.sign(equations.c[pinned]) * np.clip(excess, -_LONGEST_STEP, _LONGEST_STEP)
+        return step
 
     def play(self) -> None:
         equations, playing, anderson = self._equations, self._budget.part(0.85), _Anderson()
@@ -107,7 +112,8 @@ class _Game:
             least, improved = (width, self.rounds) if width < 0.95 * least else (least, improved)
             if not repaired and width < slack:
                 break
-            if width < 2 * entropic and entropic > 0.5 * slack:
+            # The rate rises only once the equations are nearly met, and only while it is what limits the bracket.
+            if np.abs(step).max() < 1 and width < 2 * entropic and entropic > slack / 2:
                 rate, anderson = rate * 1.5, _Anderson()
             else:
                 x = anderson.after(x, step / rate)

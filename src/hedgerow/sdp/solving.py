@@ -94,7 +94,7 @@ class _Run:
                     if found.verify():
                         return found
                 # Near the end, no progress means that rounding has taken over.
-                allowed = patience // 5 if least * self._gap < 1e-4 else patience
+                allowed = patience // 8 if least * self._gap < 1e-4 else patience
                 if self._budget.spent or self._steps > improved + allowed or math.isnan(error):
                     break
                 progress.report("Solving", min(max(math.log(least * self._gap + 1e-300) / math.log(self._gap), 0), 1))
