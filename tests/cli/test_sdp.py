@@ -46,6 +46,7 @@ def test_writing_keeps_every_digit(rng):
         (CLEAN + "0 1 2 1 0.6\n", "line 10: an earlier line gives this entry another value"),
         (CLEAN[:-4], "line 9: an entry is a line of five"),
         (CLEAN[:-11], "truncated"),
+        (CLEAN[:-10], "truncated"),
         (CLEAN.replace("2 -1", "2000000000 -1"), "line 3: a block's size"),
         (CLEAN.replace("2 -1", "900000 -1"), "GB of memory"),
         ("2000000000\n1\n2\n", "truncated"),

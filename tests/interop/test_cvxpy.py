@@ -86,3 +86,25 @@ def test_unbounded_problems():
     X, x = cp.Variable((4, 4), PSD=True), cp.Variable()
     for objective, rules in ((X[0, 1], [X[2, 2] == 1]), (x, [x * np.eye(2) << 0]), (x, [])):
         assert cp.Problem(cp.Minimize(objective), rules).solve(solver=Solver()) == -math.inf
+
+
+def test_a_ray_of_descent_does_not_hide_infeasibility():
+    x = cp.Variable(2)
+    assert cp.Problem(cp.Minimize(x[0]), [x[1] >= 1, x[1] <= 0]).solve(solver=Solver()) == math.inf
+
+
+AWKWARD = {
+    "no interior": lambda x, size: (cp.sum(x), [x >= size, x <= size], 3 * size),
+    "big M above": lambda x, size: (-x[0], [x[0] <= size * x[1], x[1] <= 1], -size),
+    "big M below": lambda x, size: (x[0], [x[0] >= size * x[1], x[1] >= 1], size),
+    "a far bound": lambda x, size: (cp.sum(x), [x >= 0, x <= size, cp.sum(x) >= 1], 1),
+    "no bound": lambda x, size: (x[1] - x[0], [x <= np.array([size, np.inf, 2]), x[1] >= 0], -size),
+}
+
+
+@pytest.mark.parametrize("size", [1, 1e4, 1e6, 1e9])
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_linear_programs(name, size):
+    objective, rules, optimum = AWKWARD[name](cp.Variable(3), size)
+    problem = cp.Problem(cp.Minimize(objective), rules)
+    assert problem.solve(solver=Solver()) == pytest.approx(optimum, rel=1e-6) and problem.status == cp.OPTIMAL

@@ -100,6 +100,11 @@ def test_empty_parts(data, value):
     assert solution.status == "solved" and solution.verify() and solution.value == pytest.approx(value, abs=1e-7)
 
 
+def test_multiplicative_weights_refuse_equations_that_conflict():
+    with pytest.raises(hr.InputError, match="no Y meets"):
+        hr.solve_sdp(hr.SemidefiniteProgram.of([1, 2], np.eye(2), [np.eye(2)] * 2), method="multiplicative")
+
+
 def test_the_exponential_equals_the_dense_one(rng):
     weights, diagonal, vectors = random_graph(rng, 50, 0.1, "real"), rng.normal(size=50), rng.normal(size=(50, 16))
     ours = Spectrum(Adjacency.of(weights), diagonal, 0.01, rng).exponential(3, vectors, Budget())

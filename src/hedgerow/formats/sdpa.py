@@ -10,7 +10,7 @@ from hedgerow.core.errors import InputError
 from hedgerow.core.matrices import LARGEST_ENTRY
 from hedgerow.formats.files import PathLike, as_utf8, naming, read_bytes, replacing
 from hedgerow.formats.tokens import Tokens
-from hedgerow.sdp.problem import MOST_ORDER, Entries, Kind, SemidefiniteProgram
+from hedgerow.sdp.problem import MOST_ORDER, Entries, Kind, SemidefiniteProgram, joined, on_diagonal
 
 # Comments, and the words that may follow a header's numbers, as in "3 = mDIM".
 _SKIPPED = r'["*#%=].*'
@@ -65,7 +65,7 @@ def _program(tokens: Tokens) -> SemidefiniteProgram:
     row, column, block = np.minimum(row, column) - 1, np.maximum(row, column) - 1, block - 1
     _refuse((row < 0) | (column >= sizes[block]), places, "the row or the column is outside its block")
     _refuse((signed[block] < 0) & (row != column), places, "the block is diagonal, but this entry is not")
-    if (tokens.cut_short or not len(matrix)) and matrix.max(initial=0) < count and (np.diff(matrix) >= 0).all():
+    if matrix.max(initial=0) < count and (tokens.cut_short or c[-1]) and (np.diff(matrix) >= 0).all():
         raise InputError(f"the file ends before any entry of matrix {count}, so it seems truncated")
     starts = (sizes.cumsum() - sizes)[block]
     entries = Entries(matrix, row + starts, column + starts, table[:, 4])
@@ -87,7 +87,9 @@ def write_sdpa(problem: SemidefiniteProgram, path: PathLike) -> None:
         raise InputError(f"an SDPA file cannot hold a {min(others)} block")
     signed = [-size if kind == "diagonal" else size for size, kind in zip(problem.sizes, problem.kinds, strict=True)]
     header = [len(problem.c), len(signed), " ".join(map(str, signed)), " ".join(map(repr, problem.c.tolist()))]
-    matrix, row, column, value = problem.entries
+    # An entry of 0 shows that an empty last matrix is not a file cut short.
+    empty = len(problem.c) > problem.entries.matrix.max(initial=0)
+    matrix, row, column, value = joined([problem.entries, *[on_diagonal(len(problem.c), 0, 0.0)] * bool(empty)])
     block = np.searchsorted(problem.starts, row, side="right")
     shift = problem.starts[block - 1] - 1
     with replacing(path) as file:

@@ -5,7 +5,7 @@ each equal to one cell of a cone. As the dual, the cones' cells are the unknowns
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,7 +63,7 @@ class Cells:
 
 @dataclass(frozen=True, eq=False)
 class ConicProgram:
-    """The first of `blocks` is the zero cone, though it may be empty."""
+    """The first of `blocks` is the zero cone and the second the diagonal one, though they may be empty."""
 
     c: Floats
     A: sparse.csr_array
@@ -71,6 +71,22 @@ class ConicProgram:
     blocks: list[tuple[Kind, int]]
 
     def solve(self, **options: Any) -> Answer:
+        vacuous = np.flatnonzero(self.b == math.inf)
+        if len(vacuous) and self.blocks[0][1] <= vacuous[0] <= vacuous[-1] < self.blocks[0][1] + self.blocks[1][1]:
+            kept = self.b < math.inf
+            return replace(self, A=sparse.diags_array(1.0 * kept).tocsr() @ self.A, b=np.where(kept, self.b, 1)).solve(
+                **options
+            )
+        answer = self._smaller_side(options)
+        # A ray of descent says nothing of whether there is a point to start from.
+        if (
+            answer.status == "unbounded"
+            and (plain := replace(self, c=0 * self.c)._smaller_side(options)).status == "infeasible"
+        ):
+            return plain
+        return answer
+
+    def _smaller_side(self, options: dict[str, Any]) -> Answer:
         if not all(np.isfinite(part).all() for part in (self.c, self.A.data, self.b)):
             raise InputError("the problem's numbers must all be finite")
         if not len(self.b):  # a program needs a block, and 0 <= 1 is harmless

@@ -46,6 +46,13 @@ class Equations:
     def fixes_the_trace(self) -> bool:
         return bool(np.abs(self.A.T @ self.to_identity - self._identity).max() < 1e-12)
 
+    def are_met_by(self, cells: Floats) -> bool:
+        return bool(np.abs(self.A @ cells - self.c).max() <= 1e-9 * np.abs(self.c).max())
+
+    @property
+    def conflict(self) -> bool:
+        return not self.are_met_by(self._centre)
+
     def split(self, cells: Floats) -> tuple[Adjacency, Floats]:
         return self.pattern._replace(weights=cells[self.order :]), cells[: self.order]
 
@@ -66,7 +73,7 @@ class Equations:
         cells = self.cells_of(factor)
         correction = self.A.T @ self.solve(self.c - self.A @ cells)
         lacking, spare = -self._dominance(correction), self._dominance(self._centre)
-        if not np.isfinite(lacking).all() or (spare <= 0).any():
+        if not self.are_met_by(cells + correction) or (spare <= 0).any():
             return None
         odds = max(float((lacking / spare).max()), 0.0) * (1 + 1e-9) + 1e-14
         rest = (correction + odds * self._centre) / (1 + odds)

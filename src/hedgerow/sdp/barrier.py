@@ -44,7 +44,7 @@ class LogDetBarrier:
     ([-0.5, -2.0], 0.5)
     """
 
-    def __init__(self, point: Any, cone: Cone | None = None) -> None:
+    def __init__(self, point: Any, *, cone: Cone | None = None) -> None:
         """The solvers give their own `cone`, and then all arrays are its flat ones."""
         self._flat = cone is not None
         self.point: Floats = self._checked(point, "the point", None)

@@ -9,6 +9,9 @@ from scipy import linalg
 from hedgerow.core.arrays import Floats, totals_by
 from hedgerow.sdp.problem import RAY_TOLERANCE, TOLERANCE, SemidefiniteProgram
 
+# A sum of 1 whose terms are larger than this may be mere rounding.
+_MOST_CANCELLATION = 1e8
+
 
 class Measures(NamedTuple):
     """The bracket that two points give, how far rounding may move its ends, and DIMACS's six errors."""
@@ -101,12 +104,13 @@ class Evaluator:
 
     def proves_infeasible(self, Y: list[Floats]) -> bool:
         """<F_0, Y> = 1, with Y in the cone and orthogonal to the other matrices."""
-        products, norms = self._products(Y)[0], np.where(self._norms > 0, self._norms, 1)
+        (products, sizes), norms = self._products(Y), np.where(self._norms > 0, self._norms, 1)
         error = max(float(np.linalg.norm(products[1:] / norms[1:])), self._dual_violation(Y))
-        return bool(abs(products[0] - 1) < 1e-6 and error * norms[0] <= RAY_TOLERANCE)
+        return bool(abs(products[0] - 1) < 1e-6 and sizes[0] < _MOST_CANCELLATION and error * norms[0] <= RAY_TOLERANCE)
 
     def proves_unbounded(self, x: Floats) -> bool:
         """c'x = -1, with the sum of x_i F_i in the cone."""
         size = np.linalg.norm(self._problem.c / np.where(self._norms > 0, self._norms, 1)[1:])
         error = max(map(_violation, self._combination(0.0, x), self._problem.kinds))
-        return bool(abs(self._problem.c @ x + 1) < 1e-6 and error * size <= RAY_TOLERANCE)
+        sound = np.abs(self._problem.c) @ np.abs(x) < _MOST_CANCELLATION
+        return bool(sound and abs(self._problem.c @ x + 1) < 1e-6 and error * size <= RAY_TOLERANCE)

@@ -135,6 +135,8 @@ def solve(problem: SemidefiniteProgram, gap: float, trace: Any, budget: Budget, 
         )
     else:
         equations = Equations(with_trace(problem, trace := float(trace)))
+    if equations.conflict:
+        raise InputError("no Y meets the dual's equations; the interior-point method gives the ray that shows it")
     game = _Game(equations, problem.gap_floor, gap, budget, whole_number("seed", seed or 0, most=2**64))
     if game.trace <= 0:
         raise InputError(

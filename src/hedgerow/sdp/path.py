@@ -30,7 +30,7 @@ def follow(layout: Layout, system: NewtonSystem, x: Floats, t: float, pull: Floa
     """From a strictly feasible x. `pull` is a further cost, which does not grow with t."""
     while True:
         try:
-            barrier = LogDetBarrier(layout.A_transposed @ x - layout.constant, layout.cone)
+            barrier = LogDetBarrier(layout.A_transposed @ x - layout.constant, cone=layout.cone)
         except InputError:
             raise BreakdownError from None
         inverse = -barrier.gradient

@@ -117,6 +117,8 @@ class SemidefiniteProgram:
         >>> SemidefiniteProgram.of([1], [[2, 1], [1, 2]], [np.eye(2)])
         SemidefiniteProgram(1 variables, 1 blocks of order 2 in all)
         """
+        if not isinstance(F, Sequence | np.ndarray):
+            raise InputError(f"F must be a list of matrices, not a {type(F).__name__}")
         costs, matrices = as_vector(c, "c"), [_blocks(own) for own in (F0, *F)]
         if len(costs) != len(F):
             raise InputError(f"unequal lengths: c has {len(costs)} entries, but there are {len(F)} matrices in F")

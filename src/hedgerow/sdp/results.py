@@ -58,4 +58,7 @@ class SdpSolution(Solution):
         if not (evaluator.is_primal(self.primal) and evaluator.is_dual(self.dual)):
             return False
         found = evaluator.measure(self.primal, self.dual)
-        return bool(np.allclose(claim, found[:3], rtol=1e-11, atol=found.rounding))
+        same_errors = np.shape(self.dimacs or ()) == (6,) and np.allclose(
+            self.dimacs or (), found.errors, 0.01, 1e-9 + found.rounding
+        )
+        return bool(same_errors and np.allclose(claim, found[:3], rtol=1e-11, atol=found.rounding))

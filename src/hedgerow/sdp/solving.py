@@ -13,6 +13,7 @@ from hedgerow.core.budget import Budget
 from hedgerow.core.errors import InputError, fraction, unknown
 from hedgerow.core.solution import Solution, relative_gap
 from hedgerow.sdp import interior, path
+from hedgerow.sdp.balancing import Balanced
 from hedgerow.sdp.checks import Evaluator
 from hedgerow.sdp.iterates import Iterate
 from hedgerow.sdp.layout import Layout
@@ -71,7 +72,8 @@ def solve_sdp(
 class _Run:
     def __init__(self, problem: SemidefiniteProgram, method: str, gap: float, budget: Budget) -> None:
         self._sheared = Sheared(problem)
-        self.layout = Layout(self._sheared.problem)
+        self._balanced = Balanced(self._sheared.problem)
+        self.layout = Layout(self._balanced.problem)
         self._problem, self._method, self._gap, self._budget, self._steps = problem, method, gap, budget, 0
 
     def until_solved(self, points: Iterator[Iterate], patience: int) -> SdpSolution:
@@ -101,7 +103,7 @@ class _Run:
         return self._measured(best)
 
     def _blocks(self, Y: Floats, z: Floats) -> list[Floats]:
-        return self._sheared.restore(self.layout.blocks(Y, z))
+        return self._sheared.restore(self._balanced.restore(self.layout.blocks(Y, z)))
 
     def _measured(self, point: Iterate) -> SdpSolution:
         problem, x, Y = self._problem, point.x / self.layout.scales, self._blocks(point.Y, point.z)
