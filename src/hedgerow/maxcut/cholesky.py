@@ -8,7 +8,7 @@ from hedgerow.core.arrays import Floats, Indices, Mask
 from hedgerow.core.jit import allocating_jit
 
 # LAPACK does about this many operations in the time that the sparse kernel takes for one entry.
-_DENSE_SPEED = 150
+_DENSE_SPEED = 120
 _MOST_ENTRIES = 20_000_000
 
 

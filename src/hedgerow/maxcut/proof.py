@@ -50,9 +50,15 @@ class Prover:
     def value(self, z: Floats) -> float:
         return float((z + self._sums).sum() / 4)
 
-    def attempt(self, z: Floats, slack: float, budget: Budget) -> float:
-        """Try for a bound within `slack` of the vectors' value. Returns the slack that they are seen to need, or 0."""
-        shift, lanczos = 4 * slack / float(self.strengths.sum()), self._lanczos(z)
+    def attempt(self, z: Floats, slack: float, budget: Budget, *, confident: bool) -> float:
+        """Try for a bound within `slack` of the vectors' value. Returns the slack that they are seen to need, or 0.
+
+        A `confident` try goes straight to the factorisation.
+        """
+        shift = 4 * slack / float(self.strengths.sum())
+        if confident and self.factorise(z, shift, budget) is not None:
+            return 0.0
+        lanczos = self._lanczos(z)
         # These steps tell an eigenvalue of -shift from those at 0, and so spare a factorisation that would fail.
         steps = 1.5 / math.sqrt(shift)
         if self._factorises:

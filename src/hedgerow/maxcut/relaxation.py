@@ -11,7 +11,7 @@ from hedgerow.core import lanes, progress
 from hedgerow.core.adjacency import Adjacency, edge_products
 from hedgerow.core.arrays import Floats, aligned_empty
 from hedgerow.core.budget import Budget
-from hedgerow.core.jit import jit
+from hedgerow.core.jit import jit, step
 from hedgerow.maxcut.proof import Prover
 
 _WIDTH = 16
@@ -22,6 +22,19 @@ _MOST_CELLS = 2**27
 _MOST_MOMENTUM = 0.97
 
 
+@step
+def _gather(graph: Adjacency, vectors: NDArray[Any], vertex: int, block: int, pull: NDArray[Any], zero: Any) -> None:
+    """Sum the neighbours over two widths at once, since each addition waits for the last. An odd one is done twice."""
+    rank, one, two = vectors.shape[1], zero, zero
+    second = min(block + _WIDTH, rank - _WIDTH)
+    for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
+        weight, start = lanes.like(graph.weights[edge], zero), graph.ends[edge] * rank
+        one += weight * lanes.load(vectors, start + block, _WIDTH)
+        two += weight * lanes.load(vectors, start + second, _WIDTH)
+    lanes.store(pull, block, one)
+    lanes.store(pull, second, two)
+
+
 @jit
 def _ascend(graph: Adjacency, vectors: NDArray[Any], pull: NDArray[Any], momentum: float, sweeps: int) -> None:
     """Turn each vector away from its neighbours' weighted sum, and on past that by `momentum` of the way."""
@@ -29,13 +42,11 @@ def _ascend(graph: Adjacency, vectors: NDArray[Any], pull: NDArray[Any], momentu
     zero, back, ahead = lanes.like(0, lanes.load(pull, 0, _WIDTH)), real(momentum), real(1 + momentum)
     for _ in range(sweeps):
         for vertex in range(len(vectors)):
+            for block in range(0, rank, 2 * _WIDTH):
+                _gather(graph, vectors, vertex, block, pull, zero)
             squares = products = zero
             for block in range(0, rank, _WIDTH):
-                part = zero
-                for edge in range(graph.starts[vertex], graph.starts[vertex + 1]):
-                    neighbour = lanes.load(vectors, graph.ends[edge] * rank + block, _WIDTH)
-                    part += lanes.like(graph.weights[edge], zero) * neighbour
-                lanes.store(pull, block, part)
+                part = lanes.load(pull, block, _WIDTH)
                 squares += part * part
                 products += part * lanes.load(vectors, vertex * rank + block, _WIDTH)
             square = lanes.total(squares)
@@ -95,7 +106,7 @@ class _Ascent:
         while self.sweeps < end and not (self.sweeps and budget.spent):
             count = min(end - self.sweeps, 5 + self.sweeps // 4, 1 + 2_000_000 // self._graph.work)
             # What is left to correct after many sweeps is smooth, and that needs more momentum.
-            _ascend(self._graph, self.vectors, pull, min(1 - 7 / (self.sweeps + 25), _MOST_MOMENTUM), count)
+            _ascend(self._graph, self.vectors, pull, min(1 - 6 / (self.sweeps + 25), _MOST_MOMENTUM), count)
             self.sweeps += count
 
 
@@ -113,12 +124,13 @@ def relax(
     ascent = _Ascent(graph, prover.strengths, np.float32 if gap >= 1e-5 else np.float64, seed)
     climb, value, needed, stalls = budget.part(0.5), -math.inf, math.inf, 0
     while not (ascent.sweeps and climb.spent) and ascent.sweeps < min(most_sweeps, _MOST_SWEEPS):
-        ascent.run(max(15, ascent.sweeps // 3) if ascent.sweeps else 25, climb)
+        ascent.run(max(12, ascent.sweeps // 3) if ascent.sweeps else 20, climb)
         embedding = Embedding.of(graph, ascent.vectors)
         gain, value = prover.value(embedding.z) - value, prover.value(embedding.z)
         slack = gap * max(abs(value), gap_floor(prover))
-        if slack < prover.best.bound - value and gain < slack / 2 and not climb.spent:
-            before, needed = needed, prover.attempt(embedding.z, 0.999 * slack, budget.part(0.7))
+        if slack < prover.best.bound - value and gain < 0.4 * slack and not climb.spent:
+            confident = needed == math.inf and gain < 0.3 * slack
+            before, needed = needed, prover.attempt(embedding.z, 0.999 * slack, budget.part(0.7), confident=confident)
             # The bound's error goes as the root of the value's. Vectors at rest short of it lack dimensions.
             stuck = gain < 0.01 * gap * slack
             stalls = stalls + 1 if stuck else 0
