@@ -77,9 +77,9 @@ class _Step:
         Where the dual has no interior, removing it all would drive x to infinity before the gap has closed.
         """
         point, layout = self._point, self._point.layout
-        size, worth = np.linalg.norm(point.shortfall * layout.scales), abs(point.x @ point.shortfall)
-        share = min(0.5 * TOLERANCE * layout.problem.cost_size / size, 0.3 * mu * layout.cone.degree / worth, 1.0)
-        return point.shortfall * (share if size else 0.0)
+        size, worth = float(np.linalg.norm(point.shortfall * layout.scales)), abs(float(point.x @ point.shortfall))
+        tolerated = 0.5 * TOLERANCE * layout.problem.cost_size / (size or 1)
+        return point.shortfall * min(tolerated, 0.3 * mu * layout.cone.degree / worth if worth else 1.0, 1.0)
 
     def towards(self, mu: float, second_order: Pairs) -> _Move:
         """The move to Y S = mu I, which linearises to dY = mu Z - Y - sym((Y dS + `second_order`) Z)."""

@@ -84,7 +84,9 @@ class _Game:
 
     def play(self) -> None:
         equations, playing, anderson = self._equations, self._budget.part(0.85), _Anderson()
-        sketch = self._rng.choice([-1.0, 1.0], (equations.order, WIDTH * (4 if equations.order <= 2000 else 1)))
+        sketch = self._rng.choice(
+            np.array([-1.0, 1.0]), (equations.order, WIDTH * (4 if equations.order <= 2000 else 1))
+        )
         graph, diagonal = equations.split(equations.constant)
         rate = 4 / (float((np.abs(diagonal) + graph.row_sums(np.abs(graph.weights))).max()) or 1)
         x = hopeful = equations.solve(equations.A @ equations.constant)

@@ -67,7 +67,7 @@ class NewtonSystem:
         diagonal *= 1 + self._damping
         factor = linalg.get_lapack_funcs("potrf", (matrix,))
         return not len(matrix) or (
-            not factor(matrix.T, lower=True, clean=False, overwrite_a=True)[1] and np.isfinite(diagonal).all()
+            not factor(matrix.T, lower=True, clean=False, overwrite_a=True)[1] and bool(np.isfinite(diagonal).all())
         )
 
     def _divide(self, right: Floats) -> Floats:

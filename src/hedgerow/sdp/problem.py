@@ -172,5 +172,5 @@ def _upper(block: Any, shape: tuple[int, ...], name: str) -> tuple[Any, Any, Flo
     require_square(checked, name)
     if abs(checked - checked.T).max() > 1e-10 * abs(checked).max():
         raise InputError(f"{name} is not symmetric")
-    upper = sparse.triu((checked + checked.T) / 2, format="coo")
+    upper = sparse.triu(sparse.coo_array((checked + checked.T) / 2))
     return upper.row, upper.col, upper.data
