@@ -13,7 +13,7 @@ from hedgerow.boosting.levels import level_of
 from hedgerow.cli import columns
 from hedgerow.cli.terminal import abridged, note
 from hedgerow.core.arrays import Floats, Mask
-from hedgerow.core.errors import InputError
+from hedgerow.core.errors import InputError, refuse_rows
 from hedgerow.core.inputs import factorise
 from hedgerow.core.ranges import INFINITE
 from hedgerow.formats.saving import load_as
@@ -69,8 +69,9 @@ def labelled(sheet: Sheet, X: pl.DataFrame, label: str, weight: str | None) -> L
     if not known.any():
         raise InputError("no row has a label", column=label)
     # Checked here, while rows still have their places in the file.
-    if (bad := known & ~((weights >= 0) & (weights < np.inf))).any():
-        raise InputError("a weight must be a finite number, and not negative", row=int(bad.argmax()), column=weight)
+    refuse_rows(
+        known & ~((weights >= 0) & (weights < np.inf)), "a weight must be a finite number, and not negative", weight
+    )
     for column in X.select(pl.col(pl.Float32, pl.Float64)):
         if (infinite := column.is_infinite()).any():
             raise InputError(INFINITE, row=infinite.arg_true()[0], column=column.name)

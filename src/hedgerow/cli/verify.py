@@ -1,18 +1,24 @@
 """`hedgerow verify`"""
 
-from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from hedgerow.cli.options import Decimal, File
 from hedgerow.cli.terminal import say, say_json
 
-# The module of `formats`, and its function, that read the input of each kind of solution.
-_READERS = {
-    "max-cut": ("graphs", "read_graph"),
-    "max-cut-bound": ("graphs", "read_graph"),
-    "sdp": ("sdpa", "read_sdpa"),
-    "sdp-sketch": ("sdpa", "read_sdpa"),
-}
+
+def _input_of(claim: Any, file: Path, decimal: Decimal) -> Any:
+    """The problem, read as the claim's command reads it. None if no command writes such a thing."""
+    kind = getattr(claim, "kind", None)
+    if kind in ("max-cut", "max-cut-bound"):
+        from hedgerow.formats.graphs import read_graph
+
+        return read_graph(file, decimal=decimal)
+    if kind in ("sdp", "sdp-sketch"):
+        from hedgerow.formats.sdpa import read_sdpa
+
+        return read_sdpa(file)
+    return None
 
 
 def verify(file: File, solution: Path, /, *, decimal: Decimal = None, json: bool = False) -> int:
@@ -27,16 +33,11 @@ def verify(file: File, solution: Path, /, *, decimal: Decimal = None, json: bool
         json: Print one JSON object instead of the summary.
     """
     from hedgerow.core.errors import InputError
-    from hedgerow.core.solution import Solution
     from hedgerow.formats.saving import load
 
     claim = load(solution)
-    if not isinstance(claim, Solution) or claim.kind not in _READERS:
+    if (problem := _input_of(claim, file, decimal)) is None:
         raise InputError(f"{solution}: it holds a {type(claim).__name__}, not a solution that a command wrote")
-    module, reader = _READERS[claim.kind]
-    problem = getattr(import_module(f"hedgerow.formats.{module}"), reader)(
-        file, **{"decimal": decimal} if module != "sdpa" else {}
-    )
     same = claim.pose(problem).fingerprint == claim.fingerprint
     holds = same and claim.verify(problem)
     if not same:

@@ -18,6 +18,12 @@ class InputError(ValueError):
         super().__init__(f"{', '.join(place)}: {cause}" if place else cause)
 
 
+def refuse_rows(bad: Any, cause: str, column: object = None) -> None:
+    """Raise for the first row that the boolean array `bad` marks, if there is one."""
+    if bad.any():
+        raise InputError(cause, row=int(bad.argmax()), column=column)
+
+
 def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:
     """The error for a name that is not among `choices`, with the nearest one as a suggestion."""
     names = {str(choice).casefold(): choice for choice in choices}
@@ -31,6 +37,11 @@ def whole_number(name: str, value: Any, least: int = 0, most: int = 10**9) -> in
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
     return int(value)
+
+
+def as_seed(seed: Any) -> int:
+    """A solver's seed. None is the same as 0."""
+    return whole_number("seed", 0 if seed is None else seed, most=2**64)
 
 
 def fraction(name: str, value: Any) -> float:

@@ -10,6 +10,8 @@ from hedgerow.formats.tables import Sheet
 from hedgerow.formats.tokens import Tokens, counted_numbers
 from hedgerow.maxcut.graph import MOST_VERTICES, Graph, as_graph
 
+_NO_HEADER = "the first line must be the numbers of vertices and edges, or a header: source,target,weight"
+
 
 def read_graph(path: PathLike, *, decimal: str | None = None) -> Graph:
     """Read `n m` and then m lines `i j weight`, counted from 1; or a table with a row for each edge.
@@ -26,9 +28,7 @@ def read_graph(path: PathLike, *, decimal: str | None = None) -> Graph:
     with sheet.naming_places():
         sheet.require_whole()
         if sheet.cells.width == 1:
-            raise InputError(
-                "the first line must be the numbers of vertices and edges, or a header: source,target,weight"
-            )
+            raise InputError(_NO_HEADER)
         source, target, weight = edge_columns(sheet.cells.columns, "weight")
         return as_graph(
             pl.DataFrame([*sheet.nodes(source, target), *([sheet.numbers_or_nan(weight)] if weight else [])])
@@ -37,9 +37,7 @@ def read_graph(path: PathLike, *, decimal: str | None = None) -> Graph:
 
 def _gset(tokens: Tokens) -> Graph:
     if tokens.sizes[0] != 2:
-        raise InputError(
-            "the first line must be the numbers of vertices and edges, or a header: source,target,weight", row=0
-        )
+        raise InputError(_NO_HEADER, row=0)
     size, edges = tokens.count("the number of vertices", 0, MOST_VERTICES), tokens.count("the number of edges", 0)
     starts, sizes = tokens.starts[1:], tokens.sizes[1:]
     if len(starts) != edges:

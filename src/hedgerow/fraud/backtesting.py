@@ -14,11 +14,10 @@ from hedgerow.fraud import metrics, training
 from hedgerow.fraud.clock import DAY, NEVER, date_of, day_of
 from hedgerow.fraud.habits import districts_of, feature_table
 from hedgerow.fraud.log import Log, as_log
+from hedgerow.fraud.policy import USUAL_BUDGET
 from hedgerow.fraud.rolling import Featured, blend, scores_by_age
 from hedgerow.fraud.settings import MOST_DAYS, Settings
 from hedgerow.fraud.training import Period
-
-USUAL_BUDGET = 100
 
 
 @dataclass(frozen=True, eq=False)

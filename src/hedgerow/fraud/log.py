@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from hedgerow.core.arrays import Floats, Indices, Instants, Mask
-from hedgerow.core.errors import InputError
+from hedgerow.core.errors import InputError, refuse_rows
 from hedgerow.fraud.clock import DAY, NEVER
 from hedgerow.fraud.columns import Columns
 from hedgerow.fraud.settings import Settings
@@ -78,27 +78,24 @@ def read_log(table: Columns, settings: Settings, *, needs_labels: bool = True) -
     time = settings.clock.read(table.series(settings.time), settings.time)
     (cards, card), (terminals, terminal) = table.keys(settings.card), table.keys(settings.terminal)
     amount = table.numbers(settings.amount)
-    _refuse(time == NEVER, "the time is missing", settings.time)
-    _refuse(card == len(cards), "the card is missing", settings.card)
-    _refuse(np.isnan(amount), "the amount is missing", settings.amount)
-    _refuse(np.abs(amount) > LARGEST_AMOUNT, f"an amount can be at most {LARGEST_AMOUNT:g} in size", settings.amount)
+    refuse_rows(time == NEVER, "the time is missing", settings.time)
+    refuse_rows(card == len(cards), "the card is missing", settings.card)
+    refuse_rows(np.isnan(amount), "the amount is missing", settings.amount)
+    refuse_rows(
+        np.abs(amount) > LARGEST_AMOUNT, f"an amount can be at most {LARGEST_AMOUNT:g} in size", settings.amount
+    )
     verdicts = (
         verdicts_of(table, settings.label) if needs_labels or settings.label in table.names else np.full(len(time), -1)
     )
     arrival = time + settings.label_delay * DAY
     if settings.label_time is not None and (needs_labels or (verdicts >= 0).any()):
         stated = settings.clock.read(table.series(settings.label_time), settings.label_time, late=True)
-        _refuse((verdicts >= 0) & (stated < time), "the label precedes its transaction", settings.label_time)
+        refuse_rows((verdicts >= 0) & (stated < time), "the label precedes its transaction", settings.label_time)
         arrival = np.where(stated == NEVER, arrival, stated)
     arrival[verdicts < 0] = NEVER
     extras = pl.DataFrame({str(name): _feature(table, name) for name in settings.features})
     rows = np.arange(len(time), dtype=np.int32)
     return Log(time, card, terminal, amount, verdicts == 1, arrival, rows, cards, terminals, extras).in_time_order()
-
-
-def _refuse(bad: Mask, cause: str, column: Any) -> None:
-    if bad.any():
-        raise InputError(cause, row=int(bad.argmax()), column=column)
 
 
 def verdicts_of(table: Columns, name: str) -> NDArray[np.int8]:
@@ -107,7 +104,9 @@ def verdicts_of(table: Columns, name: str) -> NDArray[np.int8]:
     words = ["" if value is None else re.sub(r"\.0+$", "", str(value).strip().casefold()) for value in values]
     for code, word in enumerate(words):
         if word and word not in _VERDICTS:
-            _refuse(codes == code, f"{values[code]!r} is not a label: 1 is fraud, 0 genuine, and empty unknown", name)
+            refuse_rows(
+                codes == code, f"{values[code]!r} is not a label: 1 is fraud, 0 genuine, and empty unknown", name
+            )
     return np.array([_VERDICTS.get(word, -1) for word in words], dtype=np.int8)[codes]
 
 
@@ -116,5 +115,5 @@ def _feature(table: Columns, name: str) -> pl.Series:
     if column.dtype.is_nested():
         raise InputError(f"it holds {column.dtype} values, which cannot be a feature", column=name)
     if column.dtype.is_float():
-        _refuse(np.isinf(column.to_numpy()), "the value is infinite; leave it empty if it is missing", name)
+        refuse_rows(np.isinf(column.to_numpy()), "the value is infinite; leave it empty if it is missing", name)
     return column

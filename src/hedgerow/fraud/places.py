@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from hedgerow.core.arrays import Floats, Indices
-from hedgerow.core.errors import InputError, whole_number
+from hedgerow.core.errors import InputError, refuse_rows, whole_number
 from hedgerow.core.inputs import as_frame, as_numbers, name_key
 from hedgerow.core.jit import allocating_jit
 from hedgerow.core.partition import root_of
@@ -72,9 +72,8 @@ class Map:
             )
         self.positions, self.geographic = as_numbers(cells), bool(geographic)
         for axis, limit in enumerate((90, 360) if geographic else (1e100, 1e100)):
-            if (bad := ~(np.abs(self.positions[:, axis]) <= limit)).any():
-                cause = f"a coordinate is missing or out of range: it must be a number from {-limit:g} to {limit:g}"
-                raise InputError(cause, row=int(bad.argmax()), column=names[axis] if names else axis)
+            cause = f"a coordinate is missing or out of range: it must be a number from {-limit:g} to {limit:g}"
+            refuse_rows(~(np.abs(self.positions[:, axis]) <= limit), cause, names[axis] if names else axis)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -133,10 +132,8 @@ class Districts:
         names, codes = table.keys(column)
         _, first = np.unique(codes, return_index=True)
         area = Map(locations)
-        if (bad := codes == len(names)).any() or (
-            bad := (area.positions != area.positions[first[codes]]).any(axis=1)
-        ).any():
-            raise InputError("each location needs a terminal of its own", row=int(bad.argmax()), column=column)
+        for bad in (codes == len(names), (area.positions != area.positions[first[codes]]).any(axis=1)):
+            refuse_rows(bad, "each location needs a terminal of its own", column)
         # In the order of the names, so that the order of the table's rows breaks no tie.
         area = Map(area.positions[first], area.geographic)
         return cls(names, area.clusters(round(math.sqrt(len(area))) if count is None else count, even=True))

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from hedgerow.core.arrays import Floats
 from hedgerow.core.errors import InputError, whole_number
-from hedgerow.fraud.backtesting import USUAL_BUDGET
+
+USUAL_BUDGET = 100
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,7 @@ def is_worth(claimed: float, weights: Any, vectors: Any) -> bool:
     edges = sparse.triu(weights)
     terms = edges.data * sum(np.square(column[edges.row] - column[edges.col]) for column in vectors.T) / 4
     # Between unit vectors, rounding is relative to the weight and not to the distance.
-    return agrees(
-        claimed,
-        terms.sum(),
-        np.abs(terms).sum() + (vectors.ndim == 2 and vectors.shape[1] > 1) * np.abs(edges.data).sum(),
-    )
+    return agrees(claimed, terms.sum(), np.abs(terms).sum() + (vectors.shape[1] > 1) * np.abs(edges.data).sum())
 
 
 def is_dual_feasible(weights: Any, y: Any) -> bool:

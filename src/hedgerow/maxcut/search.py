@@ -1,11 +1,13 @@
 """Improving a cut: anneal 64 replicas, merge the vertices that the best of them agree on, and solve that graph."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from hedgerow.core import progress
 from hedgerow.core.adjacency import Adjacency
+from hedgerow.core.arrays import Floats
 from hedgerow.core.budget import Budget
 from hedgerow.core.jit import allocating_jit
 from hedgerow.core.threads import Crew
@@ -20,11 +22,22 @@ _SECONDS_TO_SWEEP = 2e-9
 _MOST_WORK = 40_000_000
 
 
+class _Cuts(NamedTuple):
+    """Vertices x cuts, and each cut's value."""
+
+    sides: Sides
+    values: Floats
+
+    @classmethod
+    def of(cls, graph: Adjacency, sides: Sides) -> "_Cuts":
+        return cls(sides, cut_values(graph, sides))
+
+
 def improve(graph: Adjacency, start: Sides, enough: float, budget: Budget, threads: int, seed: int) -> Sides:
-    """The best cut found before the budget is spent, or one is worth `enough`."""
+    """The best cut found before the budget is spent, or one is worth `enough`. `start` comes from `descend`."""
     budget = budget.part(1, keep_seconds=_SECONDS_TO_FINISH * graph.work)
     if cut_value(graph, start) >= enough or budget.seconds_left < _SECONDS_TO_START * graph.work:
-        return descend(graph, start)
+        return start
     kernel = Kernel(graph, budget.seconds_left / (2 * _SECONDS_TO_SHRINK), stars=False)
     best = kernel.project(start)
     if kernel.graph.size:
@@ -60,7 +73,7 @@ def _on_threads(graph: Adjacency, start: Sides, enough: float, budget: Budget, t
             raise
     last = budget.part(1)
     last.steps = steps / 20
-    return _recombine(graph, cuts, enough, last, np.random.default_rng([seed, 4]))
+    return _recombine(graph, _Cuts.of(graph, cuts), enough, last, np.random.default_rng([seed, 4]))
 
 
 def _repeat(graph: Adjacency, best: Sides, enough: float, budget: Budget, rng: np.random.Generator) -> Sides:
@@ -72,7 +85,7 @@ def _repeat(graph: Adjacency, best: Sides, enough: float, budget: Budget, rng: n
         last = 3 * sweeps * graph.work > budget.steps_left or 3 * sweeps * pace > budget.seconds_left
         run = budget.part(1, steps=math.inf if last else sweeps * graph.work)
         cuts = _annealed(replicas, schedule, best, run)
-        again = cut_values(graph, cuts)[:-1].max() == value
+        again = cuts.values[:-1].max() == value
         best = _recombine(graph, cuts, enough, run, rng)
         value, pace = cut_value(graph, best), run.elapsed / sweeps
         if last:
@@ -83,21 +96,21 @@ def _repeat(graph: Adjacency, best: Sides, enough: float, budget: Budget, rng: n
     return best
 
 
-def _annealed(replicas: Replicas, schedule: Schedule, best: Sides, budget: Budget) -> Sides:
-    """The replicas and then `best`, as vertices x cuts. Some of the budget is left to recombine them."""
+def _annealed(replicas: Replicas, schedule: Schedule, best: Sides, budget: Budget) -> _Cuts:
+    """The replicas and then `best`. Some of the budget is left to recombine them."""
     work = replicas.graph.work
     recombines = budget.seconds_left > 6 * _SECONDS_TO_SHRINK * work
     anneal(replicas, schedule, budget.part(0.8 if recombines else 1, keep_seconds=2 * _SECONDS_TO_FINISH * work))
-    return np.column_stack([replicas.sides, best])
+    return _Cuts.of(replicas.graph, np.column_stack([replicas.sides, best]))
 
 
-def _recombine(graph: Adjacency, cuts: Sides, enough: float, budget: Budget, rng: np.random.Generator) -> Sides:
+def _recombine(graph: Adjacency, cuts: _Cuts, enough: float, budget: Budget, rng: np.random.Generator) -> Sides:
     """A cut that is at least as good as each of some. This is Houdayer and Martin's renormalisation."""
-    values = cut_values(graph, cuts)
+    sides, values = cuts
     order = np.argsort(-values, kind="stable")[:REPLICAS]
     if values.max() >= enough or graph.size < 30 or budget.seconds_left < _SECONDS_TO_SHRINK * graph.work + 1e-3:
-        return cuts[:, order[0]].copy()
-    consensus = Consensus(graph, cuts.take(order, axis=1), int(0.4 * graph.size))
+        return sides[:, order[0]].copy()
+    consensus = Consensus(graph, sides.take(order, axis=1), int(0.4 * graph.size))
     kernel = Kernel(consensus.graph, budget.seconds_left / _SECONDS_TO_SHRINK, stars=True)
     small, best = kernel.graph, np.zeros(kernel.graph.size, np.int8)
     if 0 < small.size < 0.9 * graph.size and budget.seconds_left > _SECONDS_TO_START * small.work:

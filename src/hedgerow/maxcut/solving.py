@@ -9,7 +9,7 @@ import numpy as np
 
 from hedgerow.core.adjacency import Adjacency
 from hedgerow.core.budget import Budget
-from hedgerow.core.errors import InputError, whole_number
+from hedgerow.core.errors import InputError, as_seed, refuse_rows, whole_number
 from hedgerow.core.matrices import as_matrix
 from hedgerow.core.solution import relative_gap
 from hedgerow.core.threads import thread_count
@@ -25,10 +25,10 @@ from hedgerow.maxcut.search import descend, improve
 _OPTIMAL = 1e-8
 
 
-def _checked(gap: Any, seed: Any) -> tuple[float, int]:
+def _as_gap(gap: Any) -> float:
     if not isinstance(gap, Real) or not 1e-9 <= float(gap) < 1:
         raise InputError(f"gap must be from 1e-9 up to 1, not {gap!r}")
-    return float(gap), whole_number("seed", 0 if seed is None else seed, most=2**64)
+    return float(gap)
 
 
 def _proven_by(certificate: Certificate) -> dict[str, Any]:
@@ -45,7 +45,7 @@ def max_cut_bound(graph: Any, *, gap: float = 1e-4, seconds: float | None = None
     >>> bound.status, round(bound.upper, 2), bound.verify()
     ('solved', 2.25, True)
     """
-    budget, (gap, seed), problem = Budget(seconds), _checked(gap, seed), as_graph(graph)
+    budget, gap, seed, problem = Budget(seconds), _as_gap(gap), as_seed(seed), as_graph(graph)
     adjacency = Adjacency.of(problem.weights)
     prover = Prover(adjacency, seed)
     embedding, sweeps = relax(adjacency, prover, gap, budget, seed)
@@ -138,13 +138,12 @@ def round_cut(
     cosines are multiplied by `lam`; by default, by the number that gives the largest expected cut.
     """
     check_rounding(rounding, lam)
-    budget, seed = Budget(seconds), _checked(0.1, seed)[1]
+    budget, seed = Budget(seconds), as_seed(seed)
     cutting = _Cutting(as_graph(graph), budget, seed)
     given = as_matrix(vectors.primal if isinstance(vectors, Relaxation) else vectors, "the vectors")
     if not isinstance(given, np.ndarray) or len(given) != cutting.graph.size:
         raise InputError(f"the vectors must be a dense matrix with a row for each of the {cutting.graph.size} vertices")
-    if (bad := np.abs(np.linalg.norm(given, axis=1) - 1) > 1e-3).any():
-        raise InputError("each vector must have length 1", row=int(bad.argmax()))
+    refuse_rows(np.abs(np.linalg.norm(given, axis=1) - 1) > 1e-3, "each vector must have length 1")
     embedding = Embedding.of(cutting.graph, given)
     if isinstance(vectors, Relaxation) and vectors.fingerprint == cutting.problem.fingerprint:
         cutting.prover.best = Certificate(vectors.dual, vectors.failure_probability)
@@ -197,7 +196,7 @@ def cut_of(
     integral: bool | None = None,
 ) -> Cut:
     size, threads = len(problem.labels), thread_count(n_jobs)
-    gap, seed = _checked(min(max(1e-4, 1e-8 * size), 1e-2) if gap is None else gap, seed)
+    gap, seed = _as_gap(min(max(1e-4, 1e-8 * size), 1e-2) if gap is None else gap), as_seed(seed)
     cutting = _Cutting(problem, budget, seed, integral)
     graph = cutting.graph
     if sweeps is not None:

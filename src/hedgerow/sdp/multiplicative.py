@@ -15,7 +15,7 @@ import numpy as np
 from hedgerow.core import progress
 from hedgerow.core.arrays import Floats
 from hedgerow.core.budget import Budget
-from hedgerow.core.errors import InputError, whole_number
+from hedgerow.core.errors import InputError, as_seed
 from hedgerow.core.lanczos import FAILURE_PROBABILITY, risk_of_start
 from hedgerow.core.solution import relative_gap
 from hedgerow.sdp.affine import Equations
@@ -139,7 +139,7 @@ def solve(problem: SemidefiniteProgram, gap: float, trace: Any, budget: Budget, 
         equations = Equations(with_trace(problem, trace := float(trace)))
     if equations.conflict:
         raise InputError("no Y meets the dual's equations; the interior-point method gives the ray that shows it")
-    game = _Game(equations, problem.gap_floor, gap, budget, whole_number("seed", seed or 0, most=2**64))
+    game = _Game(equations, problem.gap_floor, gap, budget, as_seed(seed))
     if game.trace <= 0:
         raise InputError(
             f"the constraints fix the trace of Y at {game.trace:g}; the multiplicative method needs more than 0"
