@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import accuracy, boosting, experts, fraud, harness, maxcut, sdp
+from benchmarks import accuracy, boosting, experts, fraud, harness, maxcut, sdp, solvers
 from tests import shared_data
 
 
@@ -12,6 +12,7 @@ def main():
         ("experts", experts, accuracy.table),
         ("boosting", boosting, boosting.table),
         ("fraud", fraud, fraud.table),
+        ("solvers", solvers, solvers.table),
         ("maxcut", maxcut, maxcut.table),
         ("sdp", sdp, sdp.table),
     ]

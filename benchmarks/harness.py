@@ -1,7 +1,6 @@
 """Times hedgerow beside a peer: in one run, turn about, at equal threads, with both answers checked."""
 
 import ctypes
-import gc
 import os
 import subprocess
 import time
@@ -9,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
-from timeit import timeit
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -29,6 +27,14 @@ class Contest:
     repeats: int = 3  # with none, ours is run once to compile, and then the checked calls are the timed ones
     weighed: bool = True
     peer_scale: float = 1  # for a peer too slow to do the whole job: how many times its part that would be
+
+
+@dataclass
+class Reported:
+    """The answer of a side that times itself, to leave out its failed tries."""
+
+    answer: Any
+    seconds: float
 
 
 @dataclass
@@ -76,7 +82,8 @@ def _peak_memory(side):
 
 def _timed(side):
     started = time.perf_counter()
-    return side(), time.perf_counter() - started
+    answer, seconds = side(), time.perf_counter() - started
+    return (answer.answer, answer.seconds) if isinstance(answer, Reported) else (answer, seconds)
 
 
 def turn(side):
@@ -84,9 +91,9 @@ def turn(side):
 
     They differ where a virtual machine takes idle memory back. A long call is not repeated.
     """
-    seconds = [timeit(side, setup=gc.enable, number=1)]
+    seconds = [_timed(side)[1]]
     if seconds[0] < 2:
-        seconds.append(timeit(side, setup=gc.enable, number=1))
+        seconds.append(_timed(side)[1])
     return seconds[0], seconds[-1]
 
 

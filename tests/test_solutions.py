@@ -26,11 +26,39 @@ def program(seed):
     return hr.SemidefiniteProgram.of(np.arange(1, 10), graph(seed), list(map(np.diag, np.eye(9))))
 
 
+def covering(seed):
+    return {"c": 2 + matrix(seed)[0] ** 2, "A_ub": -np.abs(matrix(seed)), "b_ub": -np.arange(1, 10)}
+
+
+def sets(seed):
+    return matrix(seed) > 1.5, 2.125 + matrix(seed)[0]
+
+
+def discs(seed):
+    points = np.column_stack([np.arange(40) ** 1.2, np.arange(40) * (seed + 2) % 5])
+    return points, np.column_stack([points + 0.1, 0.5 + np.arange(40) % 4])
+
+
+def distance(seed):
+    target = matrix(seed)[0] / 9
+    return {
+        "objective": lambda x: ((x - target) @ (x - target), 2 * (x - target)),
+        "start": [1 / 9] * 9,
+        "gradient": True,
+    }
+
+
 # For each kind: a problem from a number, and its solver.
 CASES = {
     "max-cut": (graph, hr.max_cut),
     "max-cut-bound": (graph, hr.max_cut_bound),
     "qubo": (matrix, hr.solve_qubo),
+    "game": (matrix, hr.solve_game),
+    "lp": (covering, hr.solve_lp),
+    "set-cover": (sets, lambda problem, **options: hr.set_cover(*problem, **options)),
+    "hitting-set": (discs, lambda problem, **options: hr.hitting_set(*problem, **options)),
+    "ball": (matrix, hr.enclosing_ball),
+    "minimum": (distance, lambda problem, **options: hr.minimize(**problem, **options, convex=True)),
     "sdp": (program, hr.solve_sdp),
     "sdp-sketch": (program, partial(hr.solve_sdp, method="multiplicative")),
 }

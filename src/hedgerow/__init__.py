@@ -22,7 +22,10 @@ if TYPE_CHECKING:
     from hedgerow.experts.combination import combine as combine
     from hedgerow.experts.voting import Voter as Voter
     from hedgerow.experts.voting import vote as vote
+    from hedgerow.formats.covers import read_cover as read_cover
+    from hedgerow.formats.games import read_game as read_game
     from hedgerow.formats.graphs import read_graph as read_graph
+    from hedgerow.formats.mps import read_lp as read_lp
     from hedgerow.formats.onnx import to_onnx as to_onnx
     from hedgerow.formats.saving import load as load
     from hedgerow.formats.saving import save as save
@@ -38,6 +41,12 @@ if TYPE_CHECKING:
     from hedgerow.sdp.barrier import LogDetBarrier as LogDetBarrier
     from hedgerow.sdp.problem import SemidefiniteProgram as SemidefiniteProgram
     from hedgerow.sdp.solving import solve_sdp as solve_sdp
+    from hedgerow.solvers.ball import enclosing_ball as enclosing_ball
+    from hedgerow.solvers.covers.hitting import hitting_set as hitting_set
+    from hedgerow.solvers.covers.solving import set_cover as set_cover
+    from hedgerow.solvers.games.solving import solve_game as solve_game
+    from hedgerow.solvers.lp.solving import solve_lp as solve_lp
+    from hedgerow.solvers.minimizing import minimize as minimize
 
 __version__ = "0.1.0"
 
@@ -51,7 +60,10 @@ _MODULES = {
     "experts.allocation": ["Allocator", "allocate", "best_switching"],
     "experts.combination": ["Combiner", "combine"],
     "experts.voting": ["Voter", "vote"],
+    "formats.covers": ["read_cover"],
+    "formats.games": ["read_game"],
     "formats.graphs": ["read_graph"],
+    "formats.mps": ["read_lp"],
     "formats.onnx": ["to_onnx"],
     "formats.saving": ["load", "save"],
     "formats.sdpa": ["read_sdpa", "write_sdpa"],
@@ -63,6 +75,12 @@ _MODULES = {
     "sdp.barrier": ["LogDetBarrier"],
     "sdp.problem": ["SemidefiniteProgram"],
     "sdp.solving": ["solve_sdp"],
+    "solvers.ball": ["enclosing_ball"],
+    "solvers.covers.hitting": ["hitting_set"],
+    "solvers.covers.solving": ["set_cover"],
+    "solvers.games.solving": ["solve_game"],
+    "solvers.lp.solving": ["solve_lp"],
+    "solvers.minimizing": ["minimize"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted([*_HOMES, "fraud"])

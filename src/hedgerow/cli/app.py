@@ -9,10 +9,14 @@ from cyclopts import App, CycloptsError, Parameter
 
 from hedgerow import __version__
 from hedgerow.cli.allocate import allocate
+from hedgerow.cli.ball import ball
 from hedgerow.cli.combine import combine
+from hedgerow.cli.cover import cover
 from hedgerow.cli.explain import explain
 from hedgerow.cli.export import export
 from hedgerow.cli.fraud import app as fraud
+from hedgerow.cli.game import game
+from hedgerow.cli.lp import lp
 from hedgerow.cli.maxcut import maxcut
 from hedgerow.cli.predict import predict
 from hedgerow.cli.sdp import sdp
@@ -37,8 +41,12 @@ app.command(predict, sort_key=4)
 app.command(explain, sort_key=5)
 app.command(export, sort_key=6)
 app.command(fraud)
-app.command(maxcut, sort_key=8)
-app.command(sdp, sort_key=9)
+app.command(game, sort_key=8)
+app.command(lp, sort_key=9)
+app.command(cover, sort_key=10)
+app.command(ball, sort_key=12)
+app.command(maxcut, sort_key=13)
+app.command(sdp, sort_key=14)
 app.command(verify, sort_key=20)
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from hedgerow.cli.options import Names
+from hedgerow.cli.options import Names, as_names
 
 
 def export(
@@ -42,7 +42,7 @@ def export(
         raise InputError(f"{'--json' if json else '--to onnx'} needs --out")
     if keep and to == "onnx":
         raise InputError("--keep applies only to SQL")
-    classifier, kept = load_classifier(model), [name for names in keep or [] for name in names.split(",")]
+    classifier, kept = load_classifier(model), as_names(keep)
     content = to_sql(classifier, table, kept).encode() if to == "sql" else to_onnx(classifier).SerializeToString()
     if out:
         with replacing(out) as file:

@@ -12,6 +12,8 @@ File = Annotated[Path, Parameter(allow_leading_hyphen=True)]
 OptionalFile = Annotated[Path | None, Parameter(allow_leading_hyphen=True)]
 Decimal = Literal[".", ","] | None
 DateOrder = Literal["dmy", "mdy", "ymd"] | None
+Header = Literal["yes", "no"] | None
+Layout = Literal["scp", "rail"] | None
 Names = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 
 
@@ -46,6 +48,14 @@ class Shared:
     """The order of day, month and year, where the file leaves it open."""
     jobs: int | None = None
     """Threads for many series. Default: all."""
+
+
+def as_flag(answer: Header) -> bool | None:
+    return None if answer is None else answer == "yes"
+
+
+def as_names(given: Names) -> list[str]:
+    return [name.strip() for names in given or () for name in names.split(",") if name.strip()]
 
 
 def check_jobs(jobs: int | None) -> int | None:

@@ -2,15 +2,17 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from hedgerow.cli.terminal import aligned, note, say_json, say_sections, working
+from hedgerow.core.arrays import Floats
 from hedgerow.core.budget import hurry
 from hedgerow.core.errors import InputError
 from hedgerow.core.solution import Solution
@@ -88,7 +90,17 @@ class Output:
             say_sections(bracket_lines(solution, title), *sections, [ending])
 
 
+def leading(title: str, names: Sequence[Any], values: Floats, most: int = 10) -> list[str]:
+    """The largest values that are not zero, by name."""
+    order, filled = np.argsort(-np.abs(values), kind="stable"), int(np.count_nonzero(values))
+    rows = [(str(names[place]), float(values[place])) for place in order[: min(most, filled)]]
+    more = [f"  and {filled - most:,} more"] * (filled > most)
+    return [f"{title}:", *aligned(rows), *more] if rows else [f"{title}: all 0"]
+
+
 def bracket_lines(solution: Solution, title: str) -> list[str]:
+    if solution.status in ("infeasible", "unbounded"):
+        return [f"{_STATUS[solution.status]}: there is no optimum, and the solution holds the proof."]
     rows: list[tuple[str, Any]] = [
         ("optimum", f"from {solution.lower:,.10g} to {solution.upper:,.10g}"),
         ("gap", f"{solution.gap:.2g}"),

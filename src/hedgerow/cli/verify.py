@@ -1,27 +1,44 @@
 """`hedgerow verify`"""
 
+from importlib import import_module
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from hedgerow.cli.options import Decimal, File
+from hedgerow.cli.options import Decimal, File, Header, Layout, Names, as_flag, as_names
 from hedgerow.cli.terminal import say, say_json
 
-
-def _input_of(claim: Any, file: Path, decimal: Decimal) -> Any:
-    """The problem, read as the claim's command reads it. None if no command writes such a thing."""
-    kind = getattr(claim, "kind", None)
-    if kind in ("max-cut", "max-cut-bound"):
-        from hedgerow.formats.graphs import read_graph
-
-        return read_graph(file, decimal=decimal)
-    if kind in ("sdp", "sdp-sketch"):
-        from hedgerow.formats.sdpa import read_sdpa
-
-        return read_sdpa(file)
-    return None
+# For each kind of solution that a command writes, that command's reader.
+_READERS = {
+    "max-cut": "graphs:read_graph",
+    "max-cut-bound": "graphs:read_graph",
+    "sdp": "sdpa:read_sdpa",
+    "sdp-sketch": "sdpa:read_sdpa",
+    "game": "games:read_game",
+    "lp": "mps:read_lp",
+    "set-cover": "covers:read_cover",
+    "ball": "matrices:read_matrix",
+}
 
 
-def verify(file: File, solution: Path, /, *, decimal: Decimal = None, json: bool = False) -> int:
+def _input_of(kind: str, file: Path, **options: Any) -> Any:
+    module, name = _READERS[kind].split(":")
+    read = getattr(import_module(f"hedgerow.formats.{module}"), name)
+    problem = read(file, **{name: value for name, value in options.items() if name in signature(read).parameters})
+    return problem.numbers if kind == "ball" else problem
+
+
+def verify(
+    file: File,
+    solution: Path,
+    /,
+    *,
+    columns: Names = None,
+    header: Header = None,
+    layout: Layout = None,
+    decimal: Decimal = None,
+    json: bool = False,
+) -> int:
     """Check a saved solution against its input. The exit status is 1 if it does not hold.
 
     Example: `hedgerow verify graph.txt cut.json`
@@ -29,6 +46,9 @@ def verify(file: File, solution: Path, /, *, decimal: Decimal = None, json: bool
     Args:
         file: The input that was solved.
         solution: The .json file that --out wrote.
+        columns: As given to `game` or `ball`.
+        header: As given to `game` or `ball`.
+        layout: As given to `cover`.
         decimal: The decimal mark, where a table leaves it open.
         json: Print one JSON object instead of the summary.
     """
@@ -36,9 +56,11 @@ def verify(file: File, solution: Path, /, *, decimal: Decimal = None, json: bool
     from hedgerow.formats.saving import load
 
     claim = load(solution)
-    if (problem := _input_of(claim, file, decimal)) is None:
+    if getattr(claim, "kind", None) not in _READERS:
         raise InputError(f"{solution}: it holds a {type(claim).__name__}, not a solution that a command wrote")
-    same = claim.pose(problem).fingerprint == claim.fingerprint
+    options = {"columns": as_names(columns), "header": as_flag(header), "layout": layout, "decimal": decimal}
+    problem = claim.pose(_input_of(claim.kind, file, **options))
+    same = problem.fingerprint == claim.fingerprint
     holds = same and claim.verify(problem)
     if not same:
         verdict = f"Does not hold: it solves another input than {file}, whose fingerprint differs."

@@ -21,6 +21,7 @@ class Budget:
         self.seconds, self.steps = math.inf if seconds is None else float(seconds), steps
         self._started, self._parent, self.taken = time.perf_counter(), parent, 0
         self._cancelled: Event = parent._cancelled if parent else Event()
+        self.history: list[tuple[float, float, float]] = []
 
     @property
     def elapsed(self) -> float:
@@ -49,6 +50,11 @@ class Budget:
         self.taken += steps
         if self._parent:
             self._parent.take(steps)
+
+    def note(self, lower: float, upper: float) -> None:
+        """Record the bracket as it stands, if it has changed."""
+        if not self.history or self.history[-1][1:] != (lower, upper):
+            self.history.append((self.elapsed, lower, upper))
 
     def part(self, share: float, *, keep_seconds: float = 0.0, steps: float = math.inf) -> "Budget":
         """A share of what is left, after setting some time aside, or else so many `steps`. They count here too."""

@@ -1,13 +1,16 @@
 """Matrices as users give them: dense, sparse or a frame."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
 from hedgerow.core.arrays import Floats
 from hedgerow.core.errors import InputError
 from hedgerow.core.inputs import as_column, as_frame, as_numbers, unmasked
+from hedgerow.core.solution import fingerprint
 
 LARGEST_ENTRY = 1e100
 
@@ -30,8 +33,22 @@ def as_matrix(matrix: Any, what: str) -> Any:
         entries = sparse.coo_array(checked)
         bad = np.argmax(~(np.abs(entries.data) <= LARGEST_ENTRY))
         cause = f"{what} must hold finite numbers up to {LARGEST_ENTRY:g} in size, not {entries.data[bad]}"
-        raise InputError(cause, row=int(entries.row[bad]), column=int(entries.col[bad]))
+        column = int(entries.col[bad]) if sparse.issparse(matrix) or frame is None else frame.columns[entries.col[bad]]
+        raise InputError(cause, row=int(entries.row[bad]), column=column)
     return checked
+
+
+def as_labelled_matrix(matrix: Any, what: str) -> tuple[Any, Sequence[Any], Sequence[Any]]:
+    """`as_matrix`, with names for the rows and the columns. A frame's index, or first column of text, names rows."""
+    frame, rows = as_frame(matrix), None
+    if frame is None:
+        checked = as_matrix(matrix, what)
+        return checked, range(checked.shape[0]), range(checked.shape[1])
+    if frame.columns and frame.schema[frame.columns[0]] in (nw.String, nw.Categorical, nw.Enum):
+        rows, frame = frame[:, 0].to_list(), frame[:, 1:]
+    elif (index := nw.maybe_get_index(frame)) is not None:
+        rows = index.tolist()
+    return as_matrix(frame.to_native(), what), range(len(frame)) if rows is None else rows, frame.columns
 
 
 def as_vector(vector: Any, what: str) -> Floats:
@@ -40,6 +57,41 @@ def as_vector(vector: Any, what: str) -> Floats:
         cause = f"{what} must hold finite numbers up to {LARGEST_ENTRY:g} in size, not {numbers[bad][0]}"
         raise InputError(cause, row=int(bad.argmax()))
     return numbers
+
+
+def as_points(points: Any, what: str = "the points", least: int = 1) -> Floats:
+    """A dense matrix with a row for each point."""
+    matrix = as_labelled_matrix(points, what)[0]
+    if matrix.shape[0] < least or not matrix.shape[1]:
+        raise InputError(f"{what} are missing: the shape is {matrix.shape}")
+    dense: Floats = matrix.toarray() if sparse.issparse(matrix) else matrix
+    return dense
+
+
+def as_bounds(bounds: Any, size: int) -> tuple[Floats, Floats]:
+    """From one pair (low, high) or one for each variable, with None for no bound, or from scipy's `Bounds`."""
+    if hasattr(bounds, "lb"):
+        bounds = np.column_stack(np.broadcast_arrays(bounds.lb, bounds.ub))
+    cells = bounds if isinstance(bounds, np.ndarray) else np.array(bounds, dtype=object)
+    if cells.shape not in ((2,), (1, 2), (size, 2)):
+        raise InputError(f"bounds must be one pair (low, high), or one for each of the {size} variables")
+    lows, highs = np.broadcast_to(as_numbers(cells.reshape(-1, 2), ["low", "high"]), (size, 2)).T
+    if (lows == np.inf).any() or (highs == -np.inf).any():
+        raise InputError("a lower bound cannot be +inf, nor an upper one -inf")
+    return np.where(np.isnan(lows), -np.inf, lows), np.where(np.isnan(highs), np.inf, highs)
+
+
+def sparse_fingerprint(matrix: sparse.csr_array, *others: Any) -> str:
+    """Of a matrix without stored zeros, and of what goes with it."""
+    ordered = matrix if matrix.has_sorted_indices else matrix.sorted_indices()
+    return fingerprint(ordered.shape, ordered.indptr, ordered.indices, ordered.data, *others)
+
+
+def row_maxima(starts: Any, values: Floats) -> Floats:
+    """The largest of the values that each row of a CSR matrix has, or 0 if that is larger."""
+    maxima, filled = np.zeros(len(starts) - 1), starts[1:] > starts[:-1]
+    maxima[filled] = np.maximum(np.maximum.reduceat(values, starts[:-1][filled]), 0)
+    return maxima
 
 
 def require_square(matrix: Any, what: str, advice: str = "") -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
@@ -41,6 +42,7 @@ class Solution(ABC):
         proof: Whether the bracket is exact, exact for slightly perturbed data, or wrong with `failure_probability`.
         wanted_gap: The largest `gap` that counts as solved.
         gap_floor: What the gap is a share of, where the optimum is nearer to zero than this.
+        history: The seconds, `lower` and `upper` at moments of the run. It is not saved.
         problem: The input, which has a `fingerprint`. A loaded solution has only that.
     """
 
@@ -59,6 +61,7 @@ class Solution(ABC):
     failure_probability: float = 0.0
     wanted_gap: float = 0.0
     gap_floor: float = 1e-12
+    history: Sequence[Sequence[float]] = ()
     problem: Any
 
     def __repr__(self) -> str:

@@ -69,6 +69,21 @@ def run_lanes(task: str, lanes: Sequence[Lane]) -> None:
         future.result()
 
 
+def abandonable(call: Callable[[], Any], given_up: Callable[[], bool]) -> Any:
+    """The result of a library's long call, or None once it is `given_up`. Meanwhile Ctrl-C is heard."""
+    inbox: SimpleQueue[Any] = SimpleQueue()
+    outbox: SimpleQueue[Any] = SimpleQueue()
+    inbox.put(call)
+    inbox.put(None)
+    (thread := Thread(target=_serve, args=(inbox, outbox), daemon=True)).start()
+    while thread.is_alive() and not given_up():
+        thread.join(0.02)
+    result, error = (None, None) if outbox.empty() else outbox.get()
+    if error:
+        raise error
+    return result
+
+
 class Crew:
     """Threads kept for many short calls. They live for one `with` block, so a forked process inherits none."""
 

@@ -10,14 +10,18 @@ import polars as pl
 
 from hedgerow.core.errors import InputError
 from hedgerow.formats.files import as_utf8
-from hedgerow.formats.grid import SAMPLE_ROWS, Grid, find_header
+from hedgerow.formats.grid import SAMPLE_ROWS, Grid, find_header, places
 
 # On a tie the earlier wins, since commas also occur inside numbers.
 _SEPARATORS = "\t;|,"
+# Bare numbers between spaces, as NumPy saves them.
+_SPACED = re.compile(rb"(?:#.*\n|\n)*+ *[-+.\d][-+.\deE]*(?: +[-+.\w]+)+ *(?:\n|$)")
 
 
-def read_delimited(data: bytes) -> Grid:
+def read_delimited(data: bytes, headed: bool = True) -> Grid:
     text = as_utf8(data, "a text, Parquet or Excel table")
+    if not headed and _SPACED.match(text):
+        text = b"\n".join(line if line.startswith(b"#") else b"\t".join(line.split()) for line in text.split(b"\n"))
     head = b"".join(islice(io.BytesIO(text), 2 * SAMPLE_ROWS)).decode()
     stream = io.StringIO(head)
     try:
@@ -29,16 +33,20 @@ def read_delimited(data: bytes) -> Grid:
         header_row = find_header([[] if declared else sample[0], *sample[1:]] if sample else [])
         stream.seek(0)
         reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
-        header = next(islice(reader, header_row, None))
+        above = list(islice(reader, header_row))
+        start, first_line = stream.tell(), reader.line_num + 1
+        header = next(reader)
+        if headed:
+            start, first_line = stream.tell(), reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"this is not a table: {error}") from None
     last_row = text[text.rfind(b"\n") + 1 :]
     cut_short = bool(last_row.strip()) and last_row.count(separator.encode()) + 1 < sum(map(bool, header))
     # One column more than the header takes a trailing separator.
     names = separator.join(f"c{index}" for index in range(len(header) + 1))
-    text = b"".join([f"{names}\n".encode(), memoryview(text)[len(head[: stream.tell()].encode()) :]])
-    first_line = reader.line_num + 1
-    return Grid(header, _split(text, separator, len(header), first_line), first_line, separator, cut_short)
+    text = b"".join([f"{names}\n".encode(), memoryview(text)[len(head[:start].encode()) :]])
+    cells = _split(text, separator, len(header), first_line)
+    return Grid(header if headed else places(header), cells, first_line, separator, cut_short, above)
 
 
 def _sample(stream: io.StringIO, separator: str) -> list[list[str]]:
@@ -75,7 +83,7 @@ def _split_slowly(body: str, separator: str, width: int, first_line: int) -> pl.
     try:
         for row in reader:
             if any(cell.strip() for cell in row[width:]):
-                raise InputError(f"line {line} has {len(row)} cells, but the header has {width}")
+                raise InputError(f"line {line} has {len(row)} cells, but the first row has {width}")
             rows.append([cell or None for cell in row[:width]] + [None] * (width - len(row)))
             line = first_line + reader.line_num
     except csv.Error as error:

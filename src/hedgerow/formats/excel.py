@@ -1,26 +1,28 @@
 """The first sheet of an Excel workbook."""
 
 import logging
+from typing import Any
 
 import fastexcel
 import polars as pl
 
 from hedgerow.core.errors import InputError
-from hedgerow.formats.grid import SAMPLE_ROWS, Grid, find_header
+from hedgerow.formats.grid import SAMPLE_ROWS, Grid, find_header, places
 
 # It warns of each empty column, which here is an ordinary thing: an expert who sleeps.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
-def read_excel(data: bytes) -> Grid:
+def read_excel(data: bytes, headed: bool = True) -> Grid:
     try:
         book = fastexcel.read_excel(data)
         top = book.load_sheet(0, header_row=None, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string").to_polars()
         rows = [[cell or "" for cell in row] for row in top.rows()]
         header_row = find_header(rows)
-        cells = book.load_sheet(0, header_row=header_row, schema_sample_rows=None).to_polars()
+        start: dict[str, Any] = {"header_row": header_row} if headed else {"header_row": None, "skip_rows": header_row}
+        cells = book.load_sheet(0, **start, schema_sample_rows=None).to_polars()
         if any(text.cast(pl.Float64, strict=False).count() for text in cells.select(pl.col(pl.String))):
-            exact = book.load_sheet(0, header_row=header_row, dtypes="float").to_polars()
+            exact = book.load_sheet(0, **start, dtypes="float").to_polars()
             cells = pl.DataFrame(list(map(_unrounded, cells, exact)))
     except fastexcel.FastExcelError as error:
         raise InputError(f"this is not a readable Excel workbook ({str(error).splitlines()[0]})") from None
@@ -28,7 +30,8 @@ def read_excel(data: bytes) -> Grid:
     days = [
         column.dt.date() for column in cells.select(pl.col(pl.Datetime)) if (column == column.dt.truncate("1d")).all()
     ]
-    return Grid(rows[header_row], cells.with_columns(days), header_row + 2)
+    header = rows[header_row] if headed else places(rows[header_row])
+    return Grid(header, cells.with_columns(days), header_row + 1 + headed, above=rows[:header_row])
 
 
 def _unrounded(column: pl.Series, exact: pl.Series) -> pl.Series:

@@ -1,6 +1,7 @@
 """A table as a file holds it, and finding its header below any title."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_low
 
@@ -20,6 +21,7 @@ class Grid:
         first_line: The line of the first row below the header, from 1. It is 0 for Parquet, which has no lines.
         separator: Empty unless the file is text.
         cut_short: Whether the text ends in the middle of a row.
+        above: The rows above the table, such as a title.
     """
 
     header: list[str]
@@ -27,6 +29,7 @@ class Grid:
     first_line: int
     separator: str = ""
     cut_short: bool = False
+    above: Sequence[list[str]] = ()
 
 
 def find_header(rows: list[list[str]]) -> int:
@@ -46,6 +49,11 @@ def find_header(rows: list[list[str]]) -> int:
         if filled[above] > max(typical / 2, 1) and _has_numbers(rows[full]) and not _has_numbers(rows[above])
         else full
     )
+
+
+def places(header: list[str]) -> list[str]:
+    """Names for the columns of a table that has none. Those that the first row leaves empty stay unnamed."""
+    return [str(place) if cell.strip() else "" for place, cell in enumerate(header, start=1)]
 
 
 def _has_numbers(row: list[str]) -> bool:

@@ -16,6 +16,12 @@ KINDS = {
     "max-cut": "maxcut.results:Cut",
     "max-cut-bound": "maxcut.results:Relaxation",
     "qubo": "maxcut.qubo:Assignment",
+    "game": "solvers.games.results:Equilibrium",
+    "lp": "solvers.lp.results:LpSolution",
+    "set-cover": "solvers.covers.results:Cover",
+    "hitting-set": "solvers.covers.hitting:HittingSet",
+    "ball": "solvers.ball:Ball",
+    "minimum": "solvers.minimizing:Minimum",
     "sdp": "sdp.results:SdpSolution",
     "sdp-sketch": "sdp.sketch:SketchedSolution",
 }
@@ -23,7 +29,7 @@ _NUMBERS = ("value", "lower", "upper", "seconds", "failure_probability", "wanted
 
 
 def describe(solution: Solution, *, points: bool = True) -> dict[str, Any]:
-    left_out = {"problem"} if points else {"problem", "primal", "dual", "labels"}
+    left_out = {"problem", "history"} | (set() if points else {"primal", "dual", "labels"})
     own = {field.name: getattr(solution, field.name) for field in fields(solution) if field.name not in left_out}
     scalars_first = dict(sorted(own.items(), key=lambda item: item[0] in ("primal", "dual", "labels")))
     plain: dict[str, Any] = _plain(

@@ -26,7 +26,7 @@ class Sheet:
     """A file's cells as they were saved, and its columns read as numbers, times or text on request.
 
     In the columns `keys`, a last value such as "Total" is a name like any other, not the mark of a totals row.
-    `data` is the file's contents, if they have been read already.
+    `data` is the file's contents, and `grid` its cells, if they have been read already.
 
     Attributes:
         cells: The rows that are not blank. In a text file every cell is text.
@@ -41,15 +41,16 @@ class Sheet:
         date_order: str | None = None,
         keys: Sequence[str | None] = (),
         data: bytes | None = None,
+        grid: Grid | None = None,
     ) -> None:
         if decimal not in (None, ".", ","):
             raise unknown("decimal mark", decimal, ".,")
         if date_order not in (None, *ORDERS):
             raise unknown("date order", date_order, ORDERS)
         self.path, self._date_order = title_of(path), date_order
-        data = read_bytes(path) if data is None else data
+        data = read_bytes(path) if data is None and grid is None else data
         with self.naming_places():
-            self._grid = grid = _read_grid(data)
+            self._grid = grid = grid or _headed(read_grid(data or b""))
             del data
             cells, self.unnamed = _named_columns(grid)
             # In Parquet a row of nulls is a round in which all sleep, not a gap in the layout.
@@ -113,10 +114,15 @@ class Sheet:
         return _without_missing(_trimmed(distinct)).cast(pl.Categorical).gather(places)
 
     def nodes(self, *names: str) -> list[pl.Series]:
-        """Columns that name a graph's nodes: as integers if all are, and else as text."""
+        """`keys` that name a graph's nodes."""
         columns = [self.text(name) for name in names]
         if self._grid.first_line and any(name.isdigit() or any(name in own for own in columns) for name in names):
             raise InputError("the first row seems to be an edge; add a header row that names the columns")
+        return self.keys(*names)
+
+    def keys(self, *names: str) -> list[pl.Series]:
+        """Columns of names: as integers if all are, and else as text."""
+        columns = [self.text(name) for name in names]
         whole = all(own.str.contains(r"^(0|-?[1-9]\d{0,17})$").all() for own in columns)
         return [own.cast(pl.Int64) for own in columns] if whole else columns
 
@@ -189,7 +195,8 @@ def _without_missing(text: pl.Series) -> pl.Series:
     return text.set(text.str.to_lowercase().is_in(MISSING_LABELS).fill_null(False), None)
 
 
-def _read_grid(data: bytes) -> Grid:
+def read_grid(data: bytes, header: bool = True) -> Grid:
+    """Without a `header`, the first row is among the cells, and the columns are named by their places."""
     if data.startswith(PARQUET):
         try:
             frame = pl.read_parquet(io.BytesIO(data))
@@ -199,17 +206,22 @@ def _read_grid(data: bytes) -> Grid:
     if data.startswith(WORKBOOKS):
         from hedgerow.formats.excel import read_excel
 
-        return read_excel(data)
-    return read_delimited(data)
+        return read_excel(data, header)
+    return read_delimited(data, header)
+
+
+def _headed(grid: Grid) -> Grid:
+    header = [name.strip() for name in grid.header]
+    counted = [[str(first + index) for index in range(len(header))] for first in (0, 1)]
+    numeric = pl.Series(header, dtype=pl.String).cast(pl.Float64, strict=False).count() == len(header)
+    if grid.first_line and numeric and header not in counted:
+        raise InputError("the first row holds only numbers; add a header row that names the columns")
+    return grid
 
 
 def _named_columns(grid: Grid) -> tuple[pl.DataFrame, set[str]]:
     """The cells under their names, less columns with neither a name nor a value, and the names made up."""
     header = [re.sub(_ESCAPE, r"\1", name.strip()) for name in grid.header]
-    counted = [[str(first + index) for index in range(len(header))] for first in (0, 1)]
-    numeric = pl.Series(header, dtype=pl.String).cast(pl.Float64, strict=False).count() == len(header)
-    if grid.first_line and numeric and header not in counted:
-        raise InputError("the first row holds only numbers; add a header row that names the columns")
     names = [name or f"column {index + 1}" for index, name in enumerate(header)]
     for name, count in Counter(names).items():
         if count > 1:

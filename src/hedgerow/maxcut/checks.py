@@ -5,12 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from hedgerow.core.checks import agrees
 from hedgerow.core.definiteness import is_semidefinite
-
-
-def agrees(claimed: float, computed: float, size: float) -> bool:
-    """Whether two sums are equal but for rounding, if their terms are of this total size."""
-    return bool(abs(claimed - computed) <= 1e-12 * size)
 
 
 def is_finite(points: Any, size: int, dimensions: int) -> bool:
@@ -30,10 +26,6 @@ def is_dual_feasible(weights: Any, y: Any) -> bool:
     return is_finite(y, weights.shape[0], 1) and (
         not len(y) or is_semidefinite(weights + sparse.diags_array(4 * y - weights.sum(axis=1)))
     )
-
-
-def is_integral(numbers: Any) -> bool:
-    return bool((numbers == np.rint(numbers)).all())
 
 
 def bounds_cuts(upper: float, weights: Any, y: Any, integral: bool, size: float = 0.0) -> bool:

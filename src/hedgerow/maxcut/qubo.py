@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from hedgerow.core.budget import Budget
+from hedgerow.core.checks import agrees, is_integral
 from hedgerow.core.edges import reordering, square_of
 from hedgerow.core.errors import InputError
 from hedgerow.core.inputs import as_frame
@@ -71,9 +72,9 @@ class Assignment(Solution):
         spread = sparse.hstack([sparse.eye_array(len(x)), -np.ones((len(x), 1))])
         form = spread.T @ ((matrix + matrix.T) / 2) @ spread
         weights = (form - sparse.diags_array(form.diagonal())).tocsr()
-        integral, size = checks.is_integral(matrix.data), abs(self.offset) + x @ (abs(matrix) @ x)
+        integral, size = is_integral(matrix.data), abs(self.offset) + x @ (abs(matrix) @ x)
         return (
-            checks.agrees(self.upper, self.offset + x @ (matrix @ x), size)
+            agrees(self.upper, self.offset + x @ (matrix @ x), size)
             and checks.bounds_cuts(self.offset - self.lower, weights, self.dual, integral, size + abs(matrix).sum())
             and (self.status != "solved" or checks.is_optimal(self.lower, self.upper, integral, size))
         )

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from hedgerow.core.checks import is_integral
 from hedgerow.core.solution import Solution
 from hedgerow.maxcut import checks
 from hedgerow.maxcut.graph import Graph, as_graph
@@ -67,7 +68,7 @@ class Cut(Solution):
         return as_graph(problem).in_order_of(self.labels)
 
     def _holds(self, problem: Graph) -> bool:
-        weights, sides, integral = problem.weights, self.primal, checks.is_integral(problem.weights.data)
+        weights, sides, integral = problem.weights, self.primal, is_integral(problem.weights.data)
         return (
             checks.is_finite(sides, weights.shape[0], 1)
             and bool((np.abs(sides) == 1).all())

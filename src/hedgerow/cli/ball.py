@@ -1,0 +1,55 @@
+"""`hedgerow ball`"""
+
+from pathlib import Path
+from typing import Literal
+
+from hedgerow.cli.options import Decimal, File, Header, Names, as_flag, as_names
+from hedgerow.cli.terminal import abridged, aligned
+
+
+def ball(
+    file: File,
+    /,
+    *,
+    gap: float = 1e-6,
+    method: Literal["auto", "hedge"] = "auto",
+    seconds: float | None = None,
+    columns: Names = None,
+    out: Path | None = None,
+    header: Header = None,
+    decimal: Decimal = None,
+    json: bool = False,
+) -> None:
+    """Find the smallest ball that holds a set of points, in any dimension.
+
+    Example: `hedgerow ball towns.csv --columns x,y --out ball.json`
+
+    Args:
+        file: A table with a row for each point, with or without a header. The first column may name the points.
+        gap: The relative width of the bracket around the radius.
+        method: hedge is the textbook's rule.
+        seconds: A limit on the time, once the file is read.
+        columns: The coordinates, separated by commas. Default: all the columns.
+        out: Write the solution here: as .json, which `hedgerow verify` checks, or as a table of the centre.
+        header: Whether the first row is names, where the table leaves it open.
+        decimal: The decimal mark, where a table leaves it open.
+        json: Print one JSON object instead of the summary.
+    """
+    import polars as pl
+
+    from hedgerow.cli.solving import Output, interruptible
+    from hedgerow.formats.matrices import read_matrix
+    from hedgerow.solvers.ball import enclosing_ball
+
+    output = Output([file], out, json)
+    points = read_matrix(file, header=as_flag(header), decimal=decimal, columns=as_names(columns))
+    with interruptible():
+        solution = enclosing_ball(points.numbers, gap=gap, method=method, seconds=seconds)
+    axes, heaviest = list(map(str, points.columns)), solution.core[(-solution.dual).argsort(kind="stable")]
+    output.give(
+        solution,
+        "the radius is",
+        lambda: pl.DataFrame({"coordinate": axes, "centre": solution.primal}),
+        [f"The centre of {len(points.rows):,} points:", *aligned(list(zip(axes, solution.primal, strict=True))[:12])],
+        [f"The core set, heaviest first: {abridged([points.rows[row] for row in heaviest])}"],
+    )

@@ -1,0 +1,1 @@
+"""Multiplicative weights as a solver: games, linear programs, covers, geometry and mirror descent."""

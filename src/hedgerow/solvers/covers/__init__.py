@@ -1,0 +1,1 @@
+"""Set cover and hitting set."""

@@ -1,0 +1,106 @@
+"""A zero-sum game: its payoffs, as a matrix or as products, and the names of its strategies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hedgerow.core.arrays import Floats
+from hedgerow.core.errors import InputError
+from hedgerow.core.matrices import as_labelled_matrix
+from hedgerow.core.solution import fingerprint
+from hedgerow.solvers.products import Products, dense_products, sparse_products
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Game:
+    """`payoff` is what the column player pays the row player: an array, a sparse one, or an operator."""
+
+    payoff: Any
+    rows: Sequence[Any]
+    columns: Sequence[Any]
+
+    def __repr__(self) -> str:
+        return f"A game of {len(self.rows):,} x {len(self.columns):,}"
+
+    @property
+    def is_operator(self) -> bool:
+        return hasattr(self.payoff, "rmatvec")
+
+    def of_rows(self, mix: Floats) -> Floats:
+        return _checked(self.payoff.rmatvec(mix.copy()), self.columns) if self.is_operator else mix @ self.payoff
+
+    def of_columns(self, mix: Floats) -> Floats:
+        return _checked(self.payoff.matvec(mix.copy()), self.rows) if self.is_operator else self.payoff @ mix
+
+    def block(self, rows: Any, columns: Any) -> Floats:
+        if self.is_operator:
+            return np.column_stack([self.of_columns(np.eye(1, len(self.columns), j)[0])[rows] for j in columns])
+        block: Floats = self.payoff[np.ix_(rows, columns)]
+        return sparse.csr_array(block).toarray() if sparse.issparse(block) else block
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """The least and the largest payoff. For an operator, of the rows and columns that best replies lead to."""
+        if not self.is_operator:
+            return float(self.payoff.min()), float(self.payoff.max())
+        seen, conceded = [], self.of_rows(np.full(len(self.rows), 1 / len(self.rows)))
+        for _ in range(4):
+            earned = self.of_columns(np.eye(1, len(self.columns), int(conceded.argmin()))[0])
+            conceded = self.of_rows(np.eye(1, len(self.rows), int(earned.argmax()))[0])
+            seen += [earned.min(), earned.max(), conceded.min(), conceded.max()]
+        return float(min(seen)), float(max(seen))
+
+    @property
+    def spread(self) -> float:
+        """What a gap is a share of."""
+        least, largest = self.extremes
+        return largest - least or abs(largest) or 1.0
+
+    def products(self, dtype: type) -> Products:
+        """Of the payoffs over their spread. A dense matrix is centred too, which keeps its digits in float32."""
+        if isinstance(self.payoff, np.ndarray):
+            return dense_products(self.payoff, sum(self.extremes) / 2, self.spread, dtype)
+        if not self.is_operator:
+            return sparse_products(scaled := self.payoff / self.spread, scaled.T.tocsr())
+        shape = len(self.rows), len(self.columns)
+        return Products(shape, lambda x: self.of_rows(x) / self.spread, lambda y: self.of_columns(y) / self.spread)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        if self.is_operator:
+            return fingerprint(self.of_columns(1 / np.arange(1, len(self.columns) + 1)).astype(np.float32))
+        if not sparse.issparse(self.payoff) and 2 * np.count_nonzero(self.payoff) > self.payoff.size:
+            return fingerprint(self.payoff)
+        # The form is chosen by the numbers, so that a dense and a sparse copy agree.
+        entries = sparse.coo_array(self.payoff)
+        entries.eliminate_zeros()
+        if 2 * entries.nnz > len(self.rows) * len(self.columns):
+            return fingerprint(entries.toarray())
+        return fingerprint(entries.shape, entries.row, entries.col, entries.data)
+
+
+def _checked(product: Any, strategies: Sequence[Any]) -> Floats:
+    numbers = np.array(product, dtype=np.float64).ravel()
+    if len(numbers) != len(strategies) or not np.isfinite(numbers).all():
+        raise InputError(f"a product with the payoffs must be {len(strategies):,} finite numbers")
+    return numbers
+
+
+def as_game(payoff: Any) -> Game:
+    if isinstance(payoff, Game):
+        return payoff
+    if hasattr(payoff, "rmatvec"):
+        game = Game(payoff, *map(range, payoff.shape))
+    else:
+        game = Game(*as_labelled_matrix(payoff, "the payoffs"))
+    if not len(game.rows) or not len(game.columns):
+        raise InputError("each player needs at least one strategy")
+    try:
+        game.extremes  # noqa: B018
+    except NotImplementedError:
+        raise InputError("an operator needs both matvec and rmatvec") from None
+    return game

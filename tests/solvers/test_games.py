@@ -1,0 +1,100 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+from scipy.optimize import linprog
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
+
+import hedgerow as hr
+from hedgerow.solvers.dynamics import textbook_rounds
+from tests import shared_data
+
+
+def value_by_highs(payoff):
+    least, spread, (rows, columns) = payoff.min(), np.ptp(payoff) or 1, payoff.shape
+    return least + spread * (1 / linprog(np.ones(rows), -((payoff - least) / spread + 1).T, -np.ones(columns)).fun - 1)
+
+
+def awkward_game(rng):
+    shape = rng.integers(1, 30, 2)
+    payoff = [rng.normal(size=shape), rng.integers(-1, 2, shape), rng.random(shape) < 0.1][rng.integers(3)] * 1.0
+    payoff = payoff[rng.integers(0, shape[0], shape[0])] if rng.random() < 0.3 else payoff
+    payoff *= 10.0 ** rng.integers(-4, 4, (shape[0], 1)) if rng.random() < 0.3 else 1
+    return payoff * 10.0 ** rng.integers(-9, 9)
+
+
+@pytest.mark.parametrize("row", shared_data.references("games"), ids=lambda row: row["name"])
+def test_shared_games_come_out_exact(row):
+    solution = hr.solve_game(hr.read_game(next((shared_data.FOLDER / "games").glob(f"{row['name']}.*"))))
+    assert solution.verify() and [solution.lower, solution.upper] == pytest.approx([float(row["value"])] * 2, abs=1e-9)
+
+
+def test_awkward_games_come_out_exact(rng):
+    for _ in range(300):
+        solution = hr.solve_game(payoff := awkward_game(rng))
+        assert solution.verify() and solution.status == "solved" and solution.gap < 1e-9
+        assert solution.value == pytest.approx(value_by_highs(payoff), abs=1e-6 * np.abs(payoff).max())
+
+
+@pytest.mark.parametrize("method", ["auto", "regret-matching", "optimistic"])
+@pytest.mark.parametrize("form", [np.asarray, sparse.coo_array, aslinearoperator])
+def test_each_method_and_form_brackets_the_value(rng, method, form):
+    payoff = rng.normal(size=(40, 60)) * (rng.random((40, 60)) < 0.3)
+    solution = hr.solve_game(form(payoff), method=method, gap=1e-3)
+    assert solution.verify() and solution.lower - 1e-9 <= value_by_highs(payoff) <= solution.upper + 1e-9
+    assert solution.status == "solved" and solution.upper - solution.lower <= 1e-3 * np.ptp(payoff)
+
+
+@pytest.mark.parametrize("method", ["auto", "regret-matching", "optimistic"])
+def test_a_large_constant_changes_nothing(rng, method):
+    payoff = rng.integers(0, 9, (20, 20))
+    plain, shifted = (hr.solve_game(payoff + shift, method=method) for shift in (0, 10**9))
+    assert shifted.status == "solved" and shifted.value - 10**9 == pytest.approx(plain.value, abs=1e-3)
+
+
+def test_the_default_keeps_up_with_the_better_dynamics(rng):
+    for payoff in (rng.normal(size=(600, 600)), rng.random((600, 5)) @ rng.random((5, 600))):
+        rounds = [hr.solve_game(payoff, method=own).iterations for own in ("auto", "regret-matching", "optimistic")]
+        assert rounds[0] <= 2 * min(rounds[1:])
+
+
+def test_a_large_game_reaches_a_tight_gap(rng):
+    solution = hr.solve_game(rng.normal(size=(520, 520)), gap=1e-10)
+    assert solution.verify() and solution.status == "solved"
+
+
+def test_hedge_keeps_its_textbook_promise(rng):
+    for _ in range(30):
+        solution = hr.solve_game(payoff := awkward_game(rng), method="hedge", gap=0.1)
+        assert solution.verify() and solution.status == "solved"
+        assert solution.iterations <= textbook_rounds(payoff.shape[1], 0.1) <= 50 * np.log(payoff.shape[1]) + 1
+
+
+def test_frames_name_the_strategies():
+    by_index = pd.DataFrame({"left": [2, 0], "right": [0, 1]}, index=["up", "down"])
+    for frame in (by_index, pl.DataFrame({"": ["up", "down"], "left": [2, 0], "right": [0, 1]})):
+        row, column = hr.solve_game(frame).strategies
+        assert row == pytest.approx({"down": 2 / 3, "up": 1 / 3}) and list(column) == ["right", "left"]
+
+
+@pytest.mark.parametrize("share", [0.2, 0.9])
+def test_dense_and_sparse_copies_are_one_input(rng, share):
+    payoff = rng.normal(size=(9, 7)) * (rng.random((9, 7)) < share)
+    assert hr.solve_game(payoff).verify(sparse.csc_array(payoff))
+
+
+@pytest.mark.parametrize(
+    ("payoff", "message"),
+    [
+        ([[1, np.nan], [0, 1]], "row 0, column 1.*finite"),
+        ([[1, 2], [3]], "equal length"),
+        (np.zeros((2, 2, 2)), "matrix"),
+        (np.zeros((0, 2)), "at least one"),
+        (LinearOperator((2, 2), matvec=lambda y: y), "rmatvec"),
+        (aslinearoperator(np.full((2, 2), np.nan)), "finite"),
+    ],
+)
+def test_bad_payoffs_are_refused(payoff, message):
+    with pytest.raises(hr.InputError, match=message):
+        hr.solve_game(payoff)
