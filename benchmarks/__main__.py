@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import accuracy, boosting, experts, fraud, harness, maxcut, sdp, solvers
+from benchmarks import accuracy, boosting, experts, flows, fraud, harness, maxcut, sdp, solvers
 from tests import shared_data
 
 
@@ -13,6 +13,7 @@ def main():
         ("boosting", boosting, boosting.table),
         ("fraud", fraud, fraud.table),
         ("solvers", solvers, solvers.table),
+        ("flows", flows, flows.table),
         ("maxcut", maxcut, maxcut.table),
         ("sdp", sdp, sdp.table),
     ]

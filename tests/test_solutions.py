@@ -39,6 +39,10 @@ def discs(seed):
     return points, np.column_stack([points + 0.1, 0.5 + np.arange(40) % 4])
 
 
+def roads(seed):
+    return np.abs(matrix(seed)) * (matrix(seed + 5) > 0), np.abs(matrix(seed + 1))
+
+
 def distance(seed):
     target = matrix(seed)[0] / 9
     return {
@@ -59,6 +63,8 @@ CASES = {
     "hitting-set": (discs, lambda problem, **options: hr.hitting_set(*problem, **options)),
     "ball": (matrix, hr.enclosing_ball),
     "minimum": (distance, lambda problem, **options: hr.minimize(**problem, **options, convex=True)),
+    "max-flow": (lambda seed: roads(seed)[0], partial(hr.max_flow, source=0, sink=5)),
+    "concurrent-flow": (roads, lambda problem, **options: hr.concurrent_flow(*problem, **options)),
     "sdp": (program, hr.solve_sdp),
     "sdp-sketch": (program, partial(hr.solve_sdp, method="multiplicative")),
 }

@@ -22,10 +22,14 @@ if TYPE_CHECKING:
     from hedgerow.experts.combination import combine as combine
     from hedgerow.experts.voting import Voter as Voter
     from hedgerow.experts.voting import vote as vote
+    from hedgerow.flows.solving import concurrent_flow as concurrent_flow
+    from hedgerow.flows.solving import max_flow as max_flow
     from hedgerow.formats.covers import read_cover as read_cover
     from hedgerow.formats.games import read_game as read_game
     from hedgerow.formats.graphs import read_graph as read_graph
     from hedgerow.formats.mps import read_lp as read_lp
+    from hedgerow.formats.networks import read_demands as read_demands
+    from hedgerow.formats.networks import read_network as read_network
     from hedgerow.formats.onnx import to_onnx as to_onnx
     from hedgerow.formats.saving import load as load
     from hedgerow.formats.saving import save as save
@@ -60,10 +64,12 @@ _MODULES = {
     "experts.allocation": ["Allocator", "allocate", "best_switching"],
     "experts.combination": ["Combiner", "combine"],
     "experts.voting": ["Voter", "vote"],
+    "flows.solving": ["concurrent_flow", "max_flow"],
     "formats.covers": ["read_cover"],
     "formats.games": ["read_game"],
     "formats.graphs": ["read_graph"],
     "formats.mps": ["read_lp"],
+    "formats.networks": ["read_demands", "read_network"],
     "formats.onnx": ["to_onnx"],
     "formats.saving": ["load", "save"],
     "formats.sdpa": ["read_sdpa", "write_sdpa"],

@@ -25,6 +25,24 @@ def test_the_answer_as_a_table(hedgerow, command, file):
     assert len(pl.read_csv("answer.csv")) >= 2
 
 
+def test_flows(hedgerow):
+    assert "Bottlenecks" in hedgerow("flow links.csv --demands trips.csv --out flow.json")
+    assert "Holds" in hedgerow("verify links.csv flow.json --demands trips.csv")
+    assert "--demands" in hedgerow("verify links.csv flow.json", status=2)
+    most = hedgerow("flow links.csv --source Ashford --sink Eastgate --out flow.json --json")["value"]
+    assert "Holds" in hedgerow("verify links.csv flow.json")
+    hedgerow("flow links.csv --source Ashford --sink Eastgate --out flow.csv")
+    assert pl.read_csv("flow.csv").filter("in_cut")["capacity"].sum() == most
+    assert "did you mean 'Ashford'" in hedgerow("flow links.csv --source ashfort --sink Dale", status=2)
+    assert "either" in hedgerow("flow links.csv", status=2)
+
+
+def test_a_demand_without_a_path_is_named(hedgerow):
+    Path("one-way.csv").write_text("from,to,capacity\n1,2,5\n")
+    Path("back.csv").write_text("from,to,trips\n2,1,5\n")
+    assert "no path for (2, 1)" in hedgerow("flow one-way.csv --demands back.csv")
+
+
 def test_strategies_are_named(hedgerow):
     assert "shoot left" in hedgerow("game penalties.csv")
 

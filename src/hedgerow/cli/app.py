@@ -14,6 +14,7 @@ from hedgerow.cli.combine import combine
 from hedgerow.cli.cover import cover
 from hedgerow.cli.explain import explain
 from hedgerow.cli.export import export
+from hedgerow.cli.flow import flow
 from hedgerow.cli.fraud import app as fraud
 from hedgerow.cli.game import game
 from hedgerow.cli.lp import lp
@@ -44,6 +45,7 @@ app.command(fraud)
 app.command(game, sort_key=8)
 app.command(lp, sort_key=9)
 app.command(cover, sort_key=10)
+app.command(flow, sort_key=11)
 app.command(ball, sort_key=12)
 app.command(maxcut, sort_key=13)
 app.command(sdp, sort_key=14)

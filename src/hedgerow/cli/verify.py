@@ -7,6 +7,7 @@ from typing import Any
 
 from hedgerow.cli.options import Decimal, File, Header, Layout, Names, as_flag, as_names
 from hedgerow.cli.terminal import say, say_json
+from hedgerow.core.errors import InputError
 
 # For each kind of solution that a command writes, that command's reader.
 _READERS = {
@@ -18,13 +19,21 @@ _READERS = {
     "lp": "mps:read_lp",
     "set-cover": "covers:read_cover",
     "ball": "matrices:read_matrix",
+    "max-flow": "networks:read_network",
+    "concurrent-flow": "networks:read_network",
 }
 
 
-def _input_of(kind: str, file: Path, **options: Any) -> Any:
+def _input_of(kind: str, file: Path, demands: Path | None, **options: Any) -> Any:
     module, name = _READERS[kind].split(":")
     read = getattr(import_module(f"hedgerow.formats.{module}"), name)
     problem = read(file, **{name: value for name, value in options.items() if name in signature(read).parameters})
+    if kind == "concurrent-flow":
+        from hedgerow.formats.networks import read_demands
+
+        if demands is None:
+            raise InputError("this flow was solved for demands; give them again with --demands")
+        return problem, read_demands(demands, decimal=options["decimal"])
     return problem.numbers if kind == "ball" else problem
 
 
@@ -33,6 +42,7 @@ def verify(
     solution: Path,
     /,
     *,
+    demands: Path | None = None,
     columns: Names = None,
     header: Header = None,
     layout: Layout = None,
@@ -46,20 +56,20 @@ def verify(
     Args:
         file: The input that was solved.
         solution: The .json file that --out wrote.
+        demands: As given to `flow`.
         columns: As given to `game` or `ball`.
         header: As given to `game` or `ball`.
         layout: As given to `cover`.
         decimal: The decimal mark, where a table leaves it open.
         json: Print one JSON object instead of the summary.
     """
-    from hedgerow.core.errors import InputError
     from hedgerow.formats.saving import load
 
     claim = load(solution)
     if getattr(claim, "kind", None) not in _READERS:
         raise InputError(f"{solution}: it holds a {type(claim).__name__}, not a solution that a command wrote")
     options = {"columns": as_names(columns), "header": as_flag(header), "layout": layout, "decimal": decimal}
-    problem = claim.pose(_input_of(claim.kind, file, **options))
+    problem = claim.pose(_input_of(claim.kind, file, demands, **options))
     same = problem.fingerprint == claim.fingerprint
     holds = same and claim.verify(problem)
     if not same:

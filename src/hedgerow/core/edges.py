@@ -12,7 +12,9 @@ from hedgerow.core.inputs import as_column, as_numbers, factorise, name_key, sor
 
 _ENDS = [
     ("source", "target"),
+    ("source", "sink"),
     ("from", "to"),
+    ("from node", "to node"),
     ("origin", "destination"),
     ("tail", "head"),
     ("src", "dst"),
@@ -20,13 +22,18 @@ _ENDS = [
     ("u", "v"),
     ("i", "j"),
 ]
-_NUMBERS = {"w", "weights", "value", "cost", "length", "strength", "count", "cap", "amount", "flow", "trips"}
+# Other names that a lone third column may have.
+_NUMBERS = {
+    "weight": {"w", "weights", "value", "cost", "length", "strength", "count", "cap", "amount", "flow", "trips"},
+    "capacity": {"capacities", "cap", "w", "weight", "value", "bandwidth", "limit"},
+    "demand": {"demands", "trips", "amount", "flow", "volume", "value", "count", "quantity", "traffic", "weight"},
+}
 
 
 class Edges(NamedTuple):
     """`tails` and `heads` are places in `labels`."""
 
-    labels: list[Any]
+    labels: Sequence[Any]
     tails: Indices
     heads: Indices
     numbers: Floats
@@ -45,7 +52,7 @@ def edge_columns(names: list[Any], number: str) -> tuple[Any, Any, Any]:
     others = [name for name in names if name not in ends]
     if number in known or not others:
         return ends[0], ends[1], known.get(number)
-    if len(others) > 1 or (by_name and name_key(others[0]) not in _NUMBERS):
+    if len(others) > 1 or (by_name and name_key(others[0]) not in _NUMBERS[number]):
         raise InputError(f"if one of the columns {others[:8]} is the {number}, name it so; if not, leave them out")
     return ends[0], ends[1], others[0]
 

@@ -47,6 +47,7 @@ class Solution(ABC):
     """
 
     kind: ClassVar[str]
+    bulky: ClassVar[tuple[str, ...]] = ()  # the fields, besides the two points, that a summary leaves out
     outcomes: ClassVar[tuple[Status, ...]] = ("solved", "approximate", "stopped")
 
     status: Status

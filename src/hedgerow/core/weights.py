@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hedgerow.core.arrays import Floats
-from hedgerow.core.jit import dense_step
+from hedgerow.core.jit import dense_step, jit
 
 _LOG2_E = math.log2(math.e)
 # Taylor's series for 2^f, highest power first. It is exact to rounding for |f| <= 1/2.
@@ -16,7 +16,7 @@ _LEAST_EXPONENT = -900.0
 
 @dense_step
 def decay(x: float) -> float:
-    """exp(x) for x <= 0, as a polynomial: unlike a call to the C library, it vectorises."""
+    """exp(x) for x below 700, as a polynomial: unlike a call to the C library, it vectorises."""
     exponent = max(x * _LOG2_E, _LEAST_EXPONENT)
     whole = np.rint(exponent)
     value = 0.0
@@ -47,6 +47,12 @@ def exponential_weights(scores: Floats, prior: Floats, temperature: float, weigh
         prior_total += prior[i]
     normalise(weights, total)
     return top + temperature * math.log(total / prior_total)
+
+
+@jit
+def hedge_mix(scores: Floats, prior: Floats, weights: Floats) -> float:
+    """`exponential_weights` at the temperature 1, for Python to call."""
+    return exponential_weights(scores, prior, 1.0, weights)
 
 
 @dense_step

@@ -32,10 +32,13 @@ def read_matrix(
     decimal: str | None = None,
     columns: Sequence[str] | None = None,
     data: bytes | None = None,
+    labelled: bool = False,
+    empty: float | None = None,
 ) -> Matrix:
     """The first column names the rows if it is text, or is headed by nothing, "id" or the like.
 
     `header` says whether the first row names the columns, where the file leaves that open. `columns` picks some.
+    `labelled` says that the first column is names in any case. A missing number is an error, unless it is `empty`.
     """
     data = read_bytes(path) if data is None else data
     with naming(path):
@@ -44,9 +47,10 @@ def read_matrix(
     with sheet.naming_places():
         first, *others = names = sheet.cells.columns
         unnamed = first in sheet.unnamed or _NAMING.fullmatch(name_key(first))
-        labelled = bool(others and (sheet.is_text(first) or (headed and unnamed)))
+        labelled |= bool(others and (sheet.is_text(first) or (headed and unnamed)))
         names = list(map(sheet.find, columns)) if columns else others if labelled else names
         frame = pl.DataFrame([sheet.numbers(name) for name in names])
+        frame = frame if empty is None else frame.fill_null(empty)
         for column in frame:
             if column.null_count():
                 cause = "a number is missing: the cell is empty or NA, or the row is shorter than the others"

@@ -22,6 +22,8 @@ KINDS = {
     "hitting-set": "solvers.covers.hitting:HittingSet",
     "ball": "solvers.ball:Ball",
     "minimum": "solvers.minimizing:Minimum",
+    "max-flow": "flows.results:MaxFlow",
+    "concurrent-flow": "flows.results:ConcurrentFlow",
     "sdp": "sdp.results:SdpSolution",
     "sdp-sketch": "sdp.sketch:SketchedSolution",
 }
@@ -29,9 +31,9 @@ _NUMBERS = ("value", "lower", "upper", "seconds", "failure_probability", "wanted
 
 
 def describe(solution: Solution, *, points: bool = True) -> dict[str, Any]:
-    left_out = {"problem", "history"} | (set() if points else {"primal", "dual", "labels"})
+    left_out = {"problem", "history"} | (set() if points else {"primal", "dual", "labels", *solution.bulky})
     own = {field.name: getattr(solution, field.name) for field in fields(solution) if field.name not in left_out}
-    scalars_first = dict(sorted(own.items(), key=lambda item: item[0] in ("primal", "dual", "labels")))
+    scalars_first = dict(sorted(own.items(), key=lambda item: item[0] in ("primal", "dual", "labels", *solution.bulky)))
     plain: dict[str, Any] = _plain(
         {"kind": solution.kind, "fingerprint": solution.fingerprint, "gap": solution.gap} | scalars_first
     )

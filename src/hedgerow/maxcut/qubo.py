@@ -32,7 +32,7 @@ class Qubo:
 
 def as_qubo(matrix: Any) -> Qubo:
     frame = as_frame(matrix)
-    labels = None if frame is None else frame.columns
+    labels: Sequence[Any] | None = None if frame is None else frame.columns
     if frame is not None and (square := square_of(frame)) is not None:
         matrix = square
     elif isinstance(matrix, Mapping) and not sparse.issparse(matrix):

@@ -10,7 +10,7 @@ import numpy as np
 
 from hedgerow.core.arrays import Floats
 from hedgerow.core.jit import jit
-from hedgerow.core.weights import dot, exponential_weights, normalise
+from hedgerow.core.weights import dot, hedge_mix, normalise
 from hedgerow.solvers.products import Products
 
 
@@ -128,8 +128,3 @@ class TextbookHedge(Dynamics):
 def textbook_rounds(strategies: int, gap: float) -> int:
     """After so many rounds at the rate 4 gap, Hedge's average regret is at most `gap` of the payoffs' range."""
     return max(math.ceil(math.log(strategies) / (2 * gap**2)), 1)
-
-
-@jit
-def hedge_mix(scores: Floats, prior: Floats, mix: Floats) -> float:
-    return exponential_weights(scores, prior, 1.0, mix)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow.core.arrays import Floats
-from hedgerow.solvers.dynamics import hedge_mix
+from hedgerow.core.weights import hedge_mix
 
 # An adaptive step lets no weight fall further than e^-40 behind, so that it can come back.
 _MOST_BEHIND = 40.0

@@ -109,7 +109,7 @@ def _run(state: _State, now: int, work: int, record: float, grain: float, seed: 
             state.weights[i] += 1
             for entry in range(holders.starts[i], holders.starts[i + 1]):
                 state.stakes[holders.ends[entry]] += 1
-            work -= np.int64(holders.starts[i + 1] - holders.starts[i]) + 10
+            work -= int(holders.starts[i + 1] - holders.starts[i]) + 10
     return now, record
 
 

@@ -1,0 +1,1 @@
+"""Flows in networks: one commodity exactly, and many by multiplicative weights."""

@@ -1,0 +1,179 @@
+"""A network of arcs with capacities, and a table of demands on it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hedgerow.core.arrays import Floats, Indices, Mask
+from hedgerow.core.edges import Edges, edges_of, edges_of_networkx, is_networkx, square_of
+from hedgerow.core.errors import InputError, unknown
+from hedgerow.core.inputs import as_frame, as_numbers
+from hedgerow.core.solution import fingerprint
+
+MOST_NODES = 50_000_000
+_LARGEST = 1e100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """Arc a leads from `tails[a]` to `heads[a]`, which are places in `nodes`.
+
+    Attributes:
+        zones: The first so many nodes start and end trips, but no path passes through them.
+        source, sink: Those that its file names, if any.
+    """
+
+    nodes: Sequence[Any]
+    tails: Indices
+    heads: Indices
+    capacities: Floats
+    zones: int = 0
+    source: Any = None
+    sink: Any = None
+
+    def __repr__(self) -> str:
+        return f"A network of {len(self.nodes):,} nodes and {len(self.tails):,} arcs"
+
+    @cached_property
+    def _places(self) -> dict[Any, int]:
+        """A file or a command line may give as text what is a number here, or the reverse."""
+        places = {node: place for place, node in enumerate(self.nodes)}
+        return {str(node): place for node, place in places.items()} | places
+
+    def place(self, node: Any) -> int:
+        try:
+            if isinstance(self.nodes, range):
+                return self.nodes.index(int(node) if isinstance(node, np.integer | str) else node)
+            return self._places[node if node in self._places else str(node)]
+        except (KeyError, ValueError, TypeError):
+            raise unknown("node", node, self.nodes[:10_000]) from None
+
+    def ends(self, arc: int) -> tuple[Any, Any]:
+        return self.nodes[self.tails[arc]], self.nodes[self.heads[arc]]
+
+    @property
+    def usable(self) -> Mask:
+        usable: Mask = (self.capacities > 0) & (self.tails != self.heads)
+        return usable
+
+
+@dataclass(frozen=True, eq=False)
+class Traffic:
+    """A network with demands: one for each pair, above 0, and in the order of their origins and destinations."""
+
+    network: Network
+    origins: Indices
+    destinations: Indices
+    amounts: Floats
+
+    @cached_property
+    def fingerprint(self) -> str:
+        own = self.network
+        arcs = own.tails, own.heads, own.capacities, [len(own.nodes), own.zones]
+        return fingerprint(*arcs, self.origins, self.destinations, self.amounts)
+
+    def pair(self, place: int) -> tuple[Any, Any]:
+        return self.network.nodes[self.origins[place]], self.network.nodes[self.destinations[place]]
+
+
+def as_network(network: Any) -> Network:
+    if isinstance(network, Network):
+        return network
+    if not is_networkx(network):
+        return Network(*_edges(network, "capacity"))
+    labels, tails, heads, capacities = edges = edges_of_networkx(network, "capacity", np.inf)
+    if len(tails) and np.isinf(capacities).all() and not any("capacity" in own for *_, own in network.edges(data=True)):
+        raise InputError("no edge of the graph has the attribute 'capacity'")
+    _check(edges, "capacity", by_row=False)
+    if not network.is_directed():
+        tails, heads, capacities = np.append(tails, heads), np.append(heads, tails), np.tile(capacities, 2)
+    return Network(labels, tails, heads, capacities)
+
+
+def as_demands(demands: Any) -> Edges:
+    return _edges(demands, "demand")
+
+
+def as_traffic(network: Any, demands: Any) -> Traffic:
+    """A matrix of demands goes by the nodes' places, and may cover only the first of them. The rest go by name."""
+    network = as_network(network)
+    labels, origins, destinations, amounts = as_demands(demands)
+    if isinstance(labels, range) and labels.start == 0:
+        if len(labels) > len(network.nodes):
+            raise InputError(f"the demands are for {len(labels):,} nodes, but the network has {len(network.nodes):,}")
+    else:
+        places = np.array([network.place(label) for label in labels], np.int32)
+        origins, destinations = places[origins], places[destinations]
+    kept, size = (amounts > 0) & (origins != destinations), len(network.nodes)
+    if not kept.any():
+        raise InputError("there is no demand between two different nodes")
+    table = sparse.csr_array((amounts[kept], (origins[kept], destinations[kept])), (size, size)).tocoo()
+    return Traffic(network, table.row.astype(np.int32), table.col.astype(np.int32), table.data)
+
+
+def between(network: Any, source: Any = None, sink: Any = None) -> Traffic:
+    """A demand of 1 from the source to the sink."""
+    network = as_network(network)
+    ends = network.source if source is None else source, network.sink if sink is None else sink
+    if ends[0] is None or ends[1] is None:
+        raise InputError("a source and a sink are needed")
+    places = np.array([[network.place(ends[0])], [network.place(ends[1])]], np.int32)
+    if places[0, 0] == places[1, 0]:
+        raise InputError("the source and the sink must differ")
+    return Traffic(network, places[0], places[1], np.ones(1))
+
+
+def _edges(given: Any, number: str) -> Edges:
+    by_row = False
+    if isinstance(given, Edges):
+        edges = given
+    elif sparse.issparse(given):
+        edges = _of_sparse(given, number)
+    elif isinstance(given, Mapping):
+        edges = _of_pairs(given, number)
+    elif (frame := as_frame(given)) is None:
+        edges = _of_dense(given, number)
+    elif (square := square_of(frame)) is not None:
+        edges = _of_dense(square, number)._replace(labels=frame.columns)
+    else:
+        edges, by_row = edges_of(frame, number, 1.0 if len(frame.columns) == 2 else np.nan), True
+    _check(edges, number, by_row=by_row)
+    return edges
+
+
+def _check(edges: Edges, number: str, *, by_row: bool) -> None:
+    values = edges.numbers
+    if not len(values) or (values.min() >= 0 and values.max() <= _LARGEST):
+        return
+    if (bad := ~((values >= 0) & ((values <= _LARGEST) | (np.isinf(values) & (number == "capacity"))))).any():
+        row = int(bad.argmax())
+        value, ends = values[row], (edges.labels[edges.tails[row]], edges.labels[edges.heads[row]])
+        fault = "is missing" if np.isnan(value) else f"is {'negative' if value < 0 else 'too large'}: {value:g}"
+        raise InputError(f"the {number} from {ends[0]!r} to {ends[1]!r} {fault}", row=row if by_row else None)
+
+
+def _of_sparse(matrix: Any, number: str) -> Edges:
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or (number == "capacity" and len(set(matrix.shape)) > 1):
+        raise InputError(f"a matrix of each {number} must be square and real, not {matrix.shape} of {matrix.dtype}")
+    rows = matrix.tocsr()
+    tails = np.arange(rows.shape[0], dtype=np.int32).repeat(rows.indptr[1:] - rows.indptr[:-1])
+    return Edges(range(max(rows.shape)), tails, rows.indices.astype(np.int32), rows.data.astype(np.float64))
+
+
+def _of_dense(matrix: Any, number: str) -> Edges:
+    cells = matrix if isinstance(matrix, np.ndarray) else np.array(matrix, dtype=object)
+    if cells.ndim != 2 or (len(set(cells.shape)) > 1 and not isinstance(matrix, np.ndarray)):
+        raise InputError(f"give each {number} in a square matrix, a table of pairs, or a dict from pairs of nodes")
+    return _of_sparse(sparse.csr_array(as_numbers(np.asarray(cells))), number)
+
+
+def _of_pairs(pairs: Mapping[Any, Any], number: str) -> Edges:
+    if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
+        raise InputError(f"a dict must lead from pairs of nodes to the {number}")
+    places = {node: place for place, node in enumerate(dict.fromkeys(node for pair in pairs for node in pair))}
+    tails, heads = (np.array([places[pair[end]] for pair in pairs], np.int32) for end in (0, 1))
+    return Edges(list(places), tails, heads, as_numbers(np.fromiter(pairs.values(), object, len(pairs))))

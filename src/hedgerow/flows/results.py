@@ -1,0 +1,163 @@
+"""What the flow solvers return."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from hedgerow.core.checks import agrees, is_vector
+from hedgerow.core.errors import InputError
+from hedgerow.core.solution import Solution
+from hedgerow.flows import checks
+from hedgerow.flows.network import Traffic, as_traffic, between
+from hedgerow.flows.paths import Paths
+
+
+class Link(NamedTuple):
+    """`price` is what a unit more of its capacity would add to the bound."""
+
+    tail: Any
+    head: Any
+    capacity: float
+    load: float
+    price: float
+
+
+class Route(NamedTuple):
+    nodes: list[Any]
+    flow: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class _Flow(Solution):
+    outcomes = ("solved", "stopped", "unbounded")
+
+    @property
+    def _traffic(self) -> Traffic:
+        if isinstance(self.problem, str):
+            raise InputError("a saved solution does not hold its network; its arrays are in the order of the arcs")
+        traffic: Traffic = self.problem
+        return traffic
+
+    @property
+    def loads(self) -> dict[tuple[Any, Any], float]:
+        """The flow from each node to each other, where there is any."""
+        loads: dict[tuple[Any, Any], float] = {}
+        for arc in np.flatnonzero(self.primal).tolist():
+            ends = self._traffic.network.ends(arc)
+            loads[ends] = loads.get(ends, 0.0) + float(self.primal[arc])
+        return loads
+
+    def _links(self, arcs: Any, prices: Any) -> list[Link]:
+        network = self._traffic.network
+        figures = zip(network.capacities[arcs].tolist(), self.primal[arcs].tolist(), prices.tolist(), strict=True)
+        return [Link(*network.ends(arc), *own) for arc, own in zip(arcs, figures, strict=True)]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class MaxFlow(_Flow):
+    """`primal` is each arc's flow. `dual` is 1 for each node on the source's side of a cut whose capacity is `upper`.
+
+    If it is unbounded, `primal` is a flow on arcs without a limit.
+    """
+
+    kind = "max-flow"
+
+    source: Any
+    sink: Any
+
+    @property
+    def cut(self) -> list[Link]:
+        """The arcs that cross the cut, the largest first."""
+        arcs = np.flatnonzero(checks.crossing(self._traffic, self.dual)) if self.dual is not None else np.zeros(0, int)
+        return self._links(arcs[np.argsort(-self._traffic.network.capacities[arcs], kind="stable")], np.ones(len(arcs)))
+
+    def pose(self, problem: Any) -> Traffic:
+        if isinstance(problem, Traffic):
+            return problem
+        ends = (tuple(end) if isinstance(end, list) else end for end in (self.source, self.sink))
+        return between(*problem) if isinstance(problem, tuple) else between(problem, *ends)
+
+    def _holds(self, problem: Traffic) -> bool:
+        capacities, sides = problem.network.capacities, self.dual
+        if not checks.fits(self.primal, capacities) or math.isnan(sent := checks.sent(problem, self.primal)):
+            return False
+        if self.status == "unbounded":
+            return self.value == self.lower == math.inf and sent > 0 and not self.primal[capacities < math.inf].any()
+        if not (is_vector(sides, len(problem.network.nodes)) and np.isin(sides, (0, 1)).all()):
+            return False
+        capacity = capacities[checks.crossing(problem, sides)].sum()
+        return (
+            bool(sides[problem.origins[0]] > sides[problem.destinations[0]])
+            and self.value == self.lower
+            and agrees(self.lower, sent, 100 * sent)
+            and (self.upper == capacity or agrees(self.upper, capacity, self.upper))
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class ConcurrentFlow(_Flow):
+    """`value` times every demand fits at once. `primal` is each arc's load, and `dual` its length, or price.
+
+    The lengths make the sum of demand x distance 1, so no more fits than the sum of capacity x length: `upper`.
+
+    Attributes:
+        routes: The paths as arrays. Their arcs are places in the network, and their pairs in the sorted demands.
+        unroutable: The pairs that have no path, which make the value 0.
+    """
+
+    kind = "concurrent-flow"
+    bulky = ("routes",)
+
+    routes: Paths
+    unroutable: Sequence[Any] = ()
+
+    @property
+    def paths(self) -> dict[tuple[Any, Any], list[Route]]:
+        """For each pair of origin and destination, the nodes of its paths and the flow on each."""
+        traffic, (pairs, starts, arcs, flows) = self._traffic, self.routes
+        nodes = np.fromiter(traffic.network.nodes, object)[traffic.network.heads[arcs]]
+        paths: dict[tuple[Any, Any], list[Route]] = {}
+        for pair, start, end, flow in zip(pairs.tolist(), starts, starts[1:], flows.tolist(), strict=False):
+            ends = traffic.pair(pair)
+            paths.setdefault(ends, []).append(Route([ends[0], *nodes[start:end]], flow))
+        return paths
+
+    @property
+    def bottlenecks(self) -> list[Link]:
+        """The links that are nearly full and have a price, the dearest first."""
+        capacities = self._traffic.network.capacities
+        worth = np.where(np.isfinite(capacities), capacities, 0) * self.dual
+        arcs = np.flatnonzero((self.primal >= 0.9 * capacities) & (worth > 1e-3 * worth.max(initial=0)))
+        arcs = arcs[np.argsort(-self.dual[arcs], kind="stable")]
+        return self._links(arcs, self.dual[arcs])
+
+    @classmethod
+    def restored(cls, fields: dict[str, Any]) -> Self:
+        routes = Paths(
+            *(np.array(part, dtype) for part, dtype in zip(fields["routes"], ["i4", "i8", "u4", "f8"], strict=True))
+        )
+        return super().restored(fields | {"routes": routes})
+
+    def pose(self, problem: Any) -> Traffic:
+        if not isinstance(problem, Traffic | tuple):
+            raise InputError("a concurrent flow is checked against the pair (network, demands)")
+        return problem if isinstance(problem, Traffic) else as_traffic(*problem)
+
+    def _holds(self, problem: Traffic) -> bool:
+        capacities = problem.network.capacities
+        if not checks.fits(self.primal, capacities) or not checks.are_paths(problem, self.routes, self.primal):
+            return False
+        delivered = (np.bincount(self.routes.pairs, self.routes.flows, len(problem.amounts)) / problem.amounts).min()
+        if self.status == "unbounded":
+            return (
+                self.value == self.lower == math.inf and delivered > 0 and not self.primal[capacities < math.inf].any()
+            )
+        if not (self.value == self.lower and agrees(self.lower, delivered, 100 * delivered)):
+            return False
+        if self.upper == math.inf:
+            return True
+        worth, spent = checks.length_sums(problem, self.dual)
+        return agrees(self.upper, worth, 100 * self.upper) and (spent >= 1 - 1e-10)
