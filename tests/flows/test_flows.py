@@ -98,6 +98,19 @@ def test_paths_and_bottlenecks_have_names():
     assert [(link.tail, link.price) for link in flow.bottlenecks] == [("a", pytest.approx(0.5, rel=1e-3))] * 2
 
 
+def test_one_short_demand_in_a_large_network():
+    assert hr.concurrent_flow(1 - np.eye(180), {(0, 1): 1}).value == pytest.approx(179, rel=1e-3)
+
+
+def test_each_form_of_demand_means_the_same():
+    graph = nx.DiGraph([(tail, head, {"capacity": 1 + tail}) for tail, head in [(3, 0), (2, 3), (1, 2), (0, 1)]])
+    table = pd.DataFrame({"origin": [0, 0, 1, 1], "destination": [2, 3, 2, 3], "demand": [1, 2, 3, 4]})
+    matrix, pivot = np.zeros((4, 4)), table.pivot(index="origin", columns="destination", values="demand")
+    matrix[:2, 2:] = pivot
+    for demands in (table, pivot, matrix, list(table.itertuples(index=False, name=None))):
+        assert hr.concurrent_flow(graph, demands).value == pytest.approx(0.2)
+
+
 def test_arcs_without_a_limit():
     network = {("a", "b"): np.inf, ("b", "c"): np.inf, ("a", "c"): 1, ("c", "d"): 2}
     for flow in (hr.max_flow(network, "a", "c"), hr.concurrent_flow(network, {("a", "c"): 1})):

@@ -42,6 +42,10 @@ def test_each_form_of_demand(file, demands):
     assert flow.problem.network.zones == 2 and flow.value == pytest.approx(3.25)
 
 
+def test_capacities_with_the_nodes_down_and_across(file):
+    assert hr.max_flow(hr.read_network(file(",a,b,c\na,0,2,3\nb,2,0,4\nc,3,1,0\n")), "a", "c").value == 5
+
+
 def test_dimacs_names_its_ends(file):
     assert hr.max_flow(hr.read_network(file(DIMACS))).value == 12
 
@@ -56,6 +60,9 @@ def test_dimacs_names_its_ends(file):
         (hr.read_network, TRIPS, "other kind"),
         (hr.read_demands, TRIPS[: TRIPS.index("Origin\t2")], "truncated"),
         (hr.read_demands, TRIPS.replace("2 : 2.0", "2 :"), "line 6"),
+        (hr.read_demands, TRIPS[:-11], "truncated"),
+        (hr.read_demands, "1,2,3\n2,3,4\n3,1,5\n", "header"),
+        (hr.read_network, DIMACS.replace("15", "0 15"), "no more"),
         (hr.read_demands, NET, "Origin"),
         (hr.read_network, DIMACS[:-9], "truncated"),
         (hr.read_network, DIMACS.replace("a 2 3", "a 2 4"), "line 6.*unknown node"),

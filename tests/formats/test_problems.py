@@ -103,6 +103,10 @@ def test_both_gambit_forms(file, body, encoding):
         ("1,2,3\n4,5\n6,7,8\n", "line 2.*shorter"),
         ("1,2\n4,5,6\n6,7,8\n", "line 1.*shorter"),
         ("1,7\n4,5\n6,7,8\n", "line 3 has 3 cells"),
+        (',L,R\nU,"3,1","0,2"\nD,"1,2","2,1"\n', "general-sum"),
+        ("1/2,1/3\n1/4,1\n", "'1/2' is not a number"),
+        ("0,1,2\n1,-1,0\n-1,1,2\n3,0,1\n", "--header"),
+        ("fingers,one,two\n1,2,-3\n2,-3,4\n", "number the rows"),
         ("1,nan\n4,5\n", "line 1.*missing"),
         ("3,1,x,4\n4,5,6,7\n", "line 1.*'x' is not a number"),
     ],
@@ -144,6 +148,7 @@ def test_an_element_without_a_set_is_uncovered(file):
         ("3 2000000000\n5\n", "truncated"),
         ("set,element,cost\na,1,5\na,2,6\n", "line 3.*another cost"),
         ("set,element,cost\na,1,\nb,1,2\n", "line 2.*no cost"),
+        ('set,element\na,"1,2"\nb,2\n', "line 2.*a list"),
         ("set,element,fee\na,1,5\n", "perhaps cost"),
     ],
 )
@@ -152,8 +157,11 @@ def test_bad_covers_are_refused(file, text, message):
         hr.read_cover(file(text))
 
 
-def test_mps_keeps_its_sense_ranges_and_constant(file):
-    solution = hr.solve_lp(hr.read_lp(file(MPS)))
+@pytest.mark.parametrize(
+    "text", [MPS, MPS.replace("\n    MAX", " MAXIMIZE"), "*SENSE:Maximize\n" + MPS.replace("OBJSENSE\n    MAX\n", "")]
+)
+def test_mps_keeps_its_sense_ranges_and_constant(file, text):
+    solution = hr.solve_lp(hr.read_lp(file(text)))
     assert solution.verify() and solution.value == pytest.approx(19.5) and solution.relaxed == 1
     assert solution.primal == pytest.approx([2.5, 2.5])
 
@@ -165,6 +173,8 @@ def test_mps_keeps_its_sense_ranges_and_constant(file):
         ("wood 10", "wood 1,5", "line 17.*not a number"),
         ("x 8", "x eight", "not a number"),
         ("y ratio", "y nothing", "nothing"),
+        ("bound x 8", "bound z 8", "'z' has a bound"),
+        ("ROWS", "OBJNAME gain\nROWS", "OBJNAME"),
         ("ROWS", "", "not an MPS"),
         ("ENDATA", "QUADOBJ\n    x x 1\nENDATA", "quadratic"),
     ],

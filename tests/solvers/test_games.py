@@ -78,6 +78,11 @@ def test_frames_name_the_strategies():
         assert row == pytest.approx({"down": 2 / 3, "up": 1 / 3}) and list(column) == ["right", "left"]
 
 
+def test_names_may_repeat_and_be_tuples(tmp_path):
+    hr.save(hr.solve_game(pd.DataFrame(np.eye(2), pd.MultiIndex.from_tuples([("a", 1)] * 2))), tmp_path / "game.json")
+    assert hr.load(tmp_path / "game.json").strategies[0] == pytest.approx({("a", 1): 1})
+
+
 @pytest.mark.parametrize("share", [0.2, 0.9])
 def test_dense_and_sparse_copies_are_one_input(rng, share):
     payoff = rng.normal(size=(9, 7)) * (rng.random((9, 7)) < share)

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.optimize import linprog
@@ -87,6 +88,28 @@ def test_hedge_keeps_its_textbook_promise(rng):
         solution = hr.solve_lp(costs, -matrix, -np.ones(30), method="hedge", gap=0.1)
         assert solution.verify() and (solution.status, solution.method) == ("solved", "hedge")
         assert solution.iterations <= 2 * solution.lower / costs.min() * np.log(30) / 0.1**2
+
+
+def test_a_budget_that_is_too_small_is_found_by_the_weights(rng):
+    rows = sparse.vstack([-sparse.random_array((500, 500), density=0.01, rng=rng) - sparse.eye(500), np.ones((1, 500))])
+    solution = hr.solve_lp(1 + rng.random(500), rows, [-1] * 500 + [10])
+    assert solution.verify() and (solution.status, solution.method) == ("infeasible", "multiplicative")
+
+
+def test_frames_are_matched_by_name():
+    rows = pd.DataFrame({"b": [-1, 0], "a": [-2, 1]}, index=["need", "cap"])
+    assert hr.solve_lp(pd.Series({"a": 1, "b": 10}), rows, pd.Series({"cap": 9, "need": -1})).value == pytest.approx(
+        0.5
+    )
+
+
+def test_vast_bounds_are_none():
+    assert hr.solve_lp([1, -1], [[1, -1], [1, 1]], [3, 4], bounds=(-1e30, 1e30)).status == "unbounded"
+
+
+def test_a_forged_floor_fails():
+    solution = hr.solve_lp([1], [[-1]], [-1])
+    assert not replace(solution, lower=0.0, dual=np.zeros(1), gap_floor=1e9).verify()
 
 
 def test_witnesses_are_checked():

@@ -10,14 +10,12 @@ from numpy.typing import NDArray
 
 from hedgerow.cli.terminal import abridged, note
 from hedgerow.core.errors import InputError
-from hedgerow.core.inputs import as_column, as_times, name_key
+from hedgerow.core.inputs import IDENTIFIER, as_column, as_times, name_key
 from hedgerow.formats.tables import Sheet
 
 _ENOUGH_ROWS = 8
-# Names that label a row rather than give advice.
-_IDENTIFIER = r"(.+ )?id|index|unnamed.*|#|no\.?|nr|rows?( ?(number|num|no))?"
 _BOOKKEEPING = re.compile(
-    rf"{_IDENTIFIER}|.+ index|round|step|t|series|store|shop|sku|horizon"
+    rf"{IDENTIFIER}|.+ index|round|step|t|series|store|shop|sku|horizon"
     r"|(date ?)?time( ?stamp)?|unix|epoch|date|year|quarter|month|week|(week)?day|hour|period|known at"
 )
 
@@ -72,7 +70,7 @@ def identifies_rows(sheet: Sheet, column: pl.Series) -> bool:
     """Whether a column only tells rows apart, so that a classifier could learn nothing from it but their order."""
     if column.dtype.is_nested() or column.n_unique() < len(column):
         return False
-    named = column.name in sheet.unnamed or bool(re.fullmatch(_IDENTIFIER, _spaced(column.name)))
+    named = column.name in sheet.unnamed or bool(re.fullmatch(IDENTIFIER, _spaced(column.name)))
     return named or (len(column) > 50 and column.dtype == pl.String)
 
 

@@ -1,6 +1,6 @@
 """Tables with a row for each edge of a graph."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -37,6 +37,12 @@ class Edges(NamedTuple):
     tails: Indices
     heads: Indices
     numbers: Floats
+
+
+def names_ends(names: Sequence[Any]) -> bool:
+    """Whether two of the columns are called source and target, or the like."""
+    known = set(map(name_key, names))
+    return any(one in known and other in known for one, other in _ENDS)
 
 
 def edge_columns(names: list[Any], number: str) -> tuple[Any, Any, Any]:
@@ -76,8 +82,11 @@ def reordering(labels: Sequence[Any], wanted: Sequence[Any]) -> list[int] | None
 def edges_of(frame: nw.DataFrame[Any], number: str, default: float) -> Edges:
     """The nodes are in sorted order, whatever the order of the rows. An empty number is `default`."""
     *ends, column = edge_columns(frame.columns, number)
-    named = any((name_key(ends[0]), name_key(ends[1])) == pair for pair in _ENDS)
-    if not named and len(frame) == len(frame.columns) and np.array_equal(frame.to_numpy(), frame.to_numpy().T):
+    if (
+        not names_ends(ends)
+        and len(frame) == len(frame.columns)
+        and np.array_equal(frame.to_numpy(), frame.to_numpy().T)
+    ):
         raise InputError("this table could be edges or a matrix; name its columns source and target, or pass an array")
     found = [factorise(frame.get_column(name)) for name in ends]
     for name, (values, codes) in zip(ends, found, strict=True):
@@ -93,6 +102,20 @@ def edges_of(frame: nw.DataFrame[Any], number: str, default: float) -> Edges:
     # pandas cannot tell an empty cell from NaN, the mark of a computation gone wrong.
     empty = cells.is_null().to_numpy() & (not frame.implementation.is_pandas_like())
     return Edges(labels, tails, heads, np.where(empty, default, numbers))
+
+
+def edges_of_pairs(pairs: Mapping[Any, Any]) -> Edges:
+    """From a dict of pairs, with the labels in the order of their first mention."""
+    if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
+        raise InputError("a dict must map pairs to numbers, as {('a', 'b'): 1.5} does")
+    return edges_of_triples([(*pair, number) for pair, number in pairs.items()])
+
+
+def edges_of_triples(triples: Sequence[tuple[Any, ...]]) -> Edges:
+    places: dict[Any, int] = {}
+    ends = np.array([places.setdefault(end, len(places)) for triple in triples for end in triple[:2]], dtype=np.int32)
+    numbers = as_numbers(np.fromiter((triple[2] for triple in triples), object, len(triples)))
+    return Edges(list(places), ends[::2].copy(), ends[1::2].copy(), numbers)
 
 
 def edges_of_networkx(graph: Any, attribute: str, default: Any) -> Edges:

@@ -16,6 +16,8 @@ from hedgerow.core.errors import InputError
 
 TimeKind = Literal["number", "date"]
 Indexed = nw.DataFrame[Any] | nw.Series[Any]
+# What `name_key` makes of a name that labels a row.
+IDENTIFIER = r"(.+ )?id|index|unnamed.*|#|no\.?|nr|rows?( ?(number|num|no))?"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 

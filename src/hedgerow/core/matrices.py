@@ -78,7 +78,8 @@ def as_bounds(bounds: Any, size: int) -> tuple[Floats, Floats]:
     lows, highs = np.broadcast_to(as_numbers(cells.reshape(-1, 2), ["low", "high"]), (size, 2)).T
     if (lows == np.inf).any() or (highs == -np.inf).any():
         raise InputError("a lower bound cannot be +inf, nor an upper one -inf")
-    return np.where(np.isnan(lows), -np.inf, lows), np.where(np.isnan(highs), np.inf, highs)
+    # Modelling tools write 1e20 or 1e30 for no bound.
+    return np.where(lows > -1e20, lows, -np.inf), np.where(highs < 1e20, highs, np.inf)
 
 
 def sparse_fingerprint(matrix: sparse.csr_array, *others: Any) -> str:

@@ -17,17 +17,18 @@ _MOST_SWEEPS, _MOST_SHARPNESS = 20, 1e5
 
 def equilibrate(routing: Routing) -> None:
     roads, bracket, narrowness = routing.roads, routing.bracket, routing.narrowness
-    usage, sharpness, prior = routing.offer_flow(1.0), 6.0, routing.limited * 1.0
-    weights, marked_gap, marked_round = np.empty(len(prior)), math.inf, 0
+    usage, sharpness, prior = routing.offer_flow(1.0), max(6.0, math.log(len(narrowness))), routing.limited * 1.0
+    weights, marked_excess, marked_round = np.empty(len(prior)), math.inf, 0
     while bracket.goes_on("Routing") and routing.rounds < 3 * marked_round + 300:
         routing.rounds += 1
         peak = usage.max()
         hedge_mix(sharpness / peak * usage, prior, weights)
         # A little weight on every arc keeps paths short where nothing is congested.
-        share = 0.1 * min(bracket.gap, 0.3)
+        share = 0.3 * min(bracket.gap, 0.3)
         shared = weights + share / routing.limited.sum()
         to_beat = shortest_in_use(routing.paths, lengths := shared * narrowness, len(roads.amounts))
-        found = routing.survey(lengths, to_beat * (1 - 1e-12) - share * peak / 2 / len(to_beat) / roads.amounts)
+        margin = share / 2 * (roads.amounts @ to_beat) / len(to_beat)
+        found = routing.survey(lengths, to_beat * (1 - 1e-12) - margin / roads.amounts)
         if not found or not bracket.goes_on("Routing"):
             return
         # The gap has two parts: flow on paths that are not shortest, and weight on arcs that are not fullest.
@@ -41,10 +42,10 @@ def equilibrate(routing: Routing) -> None:
         with np.errstate(divide="ignore"):
             logs = np.log(prior * narrowness) + scores - soft_maximum
         balancer = Balancer(routing.paths, logs, sharpness / peak * narrowness)
-        target = 0.2 * peak * max(unbalanced, 0.3 * blunt)
+        target = 0.2 * (weights @ usage) * max(unbalanced, 0.3 * blunt)
         for _ in range(_MOST_SWEEPS):
             if balancer.sweep(0.1 * target / len(routing.paths.flows)) < target or bracket.budget.spent:
                 break
         usage = routing.offer_flow(1.0)
-        if bracket.gap < 0.8 * marked_gap:
-            marked_gap, marked_round = bracket.gap, routing.rounds
+        if (excess := bracket.upper / bracket.lower - 1) < 0.9 * marked_excess:
+            marked_excess, marked_round = excess, routing.rounds

@@ -5,11 +5,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
 from hedgerow.core.arrays import Floats, Indices, Mask
-from hedgerow.core.edges import Edges, edges_of, edges_of_networkx, is_networkx, square_of
+from hedgerow.core.edges import (
+    Edges,
+    edges_of,
+    edges_of_networkx,
+    edges_of_pairs,
+    edges_of_triples,
+    is_networkx,
+    names_ends,
+)
 from hedgerow.core.errors import InputError, unknown
 from hedgerow.core.inputs import as_frame, as_numbers
 from hedgerow.core.solution import fingerprint
@@ -99,13 +108,14 @@ def as_demands(demands: Any) -> Edges:
 
 
 def as_traffic(network: Any, demands: Any) -> Traffic:
-    """A matrix of demands goes by the nodes' places, and may cover only the first of them. The rest go by name."""
+    """A matrix of demands goes by the nodes' places, unless those are named 0, 1, 2 and so on. The rest go by name."""
     network = as_network(network)
     labels, origins, destinations, amounts = as_demands(demands)
-    if isinstance(labels, range) and labels.start == 0:
+    if by_place := isinstance(labels, range) and labels.start == 0:
         if len(labels) > len(network.nodes):
             raise InputError(f"the demands are for {len(labels):,} nodes, but the network has {len(network.nodes):,}")
-    else:
+        by_place = isinstance(network.nodes, range) or set(network.nodes) != set(range(len(network.nodes)))
+    if not by_place:
         places = np.array([network.place(label) for label in labels], np.int32)
         origins, destinations = places[origins], places[destinations]
     kept, size = (amounts > 0) & (origins != destinations), len(network.nodes)
@@ -134,11 +144,13 @@ def _edges(given: Any, number: str) -> Edges:
     elif sparse.issparse(given):
         edges = _of_sparse(given, number)
     elif isinstance(given, Mapping):
-        edges = _of_pairs(given, number)
+        edges = edges_of_pairs(given)
+    elif isinstance(given, list) and given and all(type(row) is tuple and len(row) == 3 for row in given):
+        edges = edges_of_triples(given)
     elif (frame := as_frame(given)) is None:
         edges = _of_dense(given, number)
-    elif (square := square_of(frame)) is not None:
-        edges = _of_dense(square, number)._replace(labels=frame.columns)
+    elif (table := _of_frame(frame)) is not None:
+        edges = table
     else:
         edges, by_row = edges_of(frame, number, 1.0 if len(frame.columns) == 2 else np.nan), True
     _check(edges, number, by_row=by_row)
@@ -166,14 +178,30 @@ def _of_sparse(matrix: Any, number: str) -> Edges:
 
 def _of_dense(matrix: Any, number: str) -> Edges:
     cells = matrix if isinstance(matrix, np.ndarray) else np.array(matrix, dtype=object)
-    if cells.ndim != 2 or (len(set(cells.shape)) > 1 and not isinstance(matrix, np.ndarray)):
+    if cells.ndim != 2 or (len(set(cells.shape)) > 1 and (cells.shape[1] == 3 or cells.dtype == object)):
         raise InputError(f"give each {number} in a square matrix, a table of pairs, or a dict from pairs of nodes")
     return _of_sparse(sparse.csr_array(as_numbers(np.asarray(cells))), number)
 
 
-def _of_pairs(pairs: Mapping[Any, Any], number: str) -> Edges:
-    if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
-        raise InputError(f"a dict must lead from pairs of nodes to the {number}")
-    places = {node: place for place, node in enumerate(dict.fromkeys(node for pair in pairs for node in pair))}
-    tails, heads = (np.array([places[pair[end]] for pair in pairs], np.int32) for end in (0, 1))
-    return Edges(list(places), tails, heads, as_numbers(np.fromiter(pairs.values(), object, len(pairs))))
+def _of_frame(frame: nw.DataFrame[Any]) -> Edges | None:
+    """A frame with the nodes down and across. None for one with a row for each pair."""
+    index, kinds = nw.maybe_get_index(frame), frame.schema.dtypes()
+    if names_ends(frame.columns) or not all(kind.is_numeric() for kind in kinds[1:]):
+        return None
+    if kinds and not kinds[0].is_numeric():
+        return crossed(frame[:, 0].to_list(), frame.columns[1:], frame[:, 1:].to_numpy())
+    if index is not None and (index.name is not None or not set(index).isdisjoint(frame.columns)):
+        return crossed(index.tolist(), frame.columns, frame.to_numpy())
+    return None
+
+
+def crossed(down: Sequence[Any], across: Sequence[Any], cells: Any) -> Edges:
+    """From a table with a row for each tail and a column for each head. An empty cell is 0."""
+    spelled = {str(node): node for node in down}
+    places = {
+        node: place for place, node in enumerate(dict.fromkeys(spelled.get(str(own), own) for own in [*down, *across]))
+    }
+    tails, heads = (np.array([places[spelled.get(str(own), own)] for own in side], np.int32) for side in (down, across))
+    numbers = as_numbers(np.asarray(cells))
+    rows, columns = np.nonzero((numbers != 0) & ~np.isnan(numbers))
+    return Edges(list(places), tails[rows], heads[columns], numbers[rows, columns])

@@ -77,8 +77,7 @@ class MaxFlow(_Flow):
     def pose(self, problem: Any) -> Traffic:
         if isinstance(problem, Traffic):
             return problem
-        ends = (tuple(end) if isinstance(end, list) else end for end in (self.source, self.sink))
-        return between(*problem) if isinstance(problem, tuple) else between(problem, *ends)
+        return between(*problem) if isinstance(problem, tuple) else between(problem, self.source, self.sink)
 
     def _holds(self, problem: Traffic) -> bool:
         capacities, sides = problem.network.capacities, self.dual
@@ -160,4 +159,4 @@ class ConcurrentFlow(_Flow):
         if self.upper == math.inf:
             return True
         worth, spent = checks.length_sums(problem, self.dual)
-        return agrees(self.upper, worth, 100 * self.upper) and (spent >= 1 - 1e-10)
+        return agrees(self.upper, worth, 100 * self.upper) and spent >= (math.inf if self.unroutable else 1 - 1e-10)

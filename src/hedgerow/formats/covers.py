@@ -27,7 +27,7 @@ def read_cover(path: PathLike, *, layout: str | None = None, decimal: str | None
         if tokens := counted_numbers(data, (2,)):
             with tokens.naming_lines():
                 return _library(tokens, layout)
-    sheet = Sheet(path, decimal=decimal, data=data, keys=["set", "element"])
+    sheet = Sheet(path, decimal=decimal, data=data)
     with sheet.naming_places():
         return _table(sheet)
 
@@ -78,6 +78,9 @@ def _table(sheet: Sheet) -> CoverProblem:
         raise InputError(f"the columns must be set, element and perhaps cost, not {sheet.cells.columns[:8]}")
     owners, members = (sheet.keys(known[name])[0] for name in ("set", "element"))
     refuse_rows(members.is_null().to_numpy() & owners.is_null().to_numpy(), "the set and the element are missing")
+    if owners.is_unique().all() and members.dtype == pl.String:
+        lists = members.str.contains(r"[,;|]|^\d+( \d+)+$").fill_null(False).to_numpy()
+        refuse_rows(lists, "this is a list; give each element of a set a row of its own", members.name)
     sets, elements = owners.drop_nulls().unique().sort(), members.drop_nulls().unique().sort()
     both, places = owners.is_not_null() & members.is_not_null(), owners.rank("dense") - 1
     rows = (members.rank("dense") - 1).filter(both)

@@ -27,7 +27,7 @@ def read_game(
     data = read_bytes(path)
     start = data[:200].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     if not (is_text(data) and re.match(rb"[NE]FG\s+\d", start)):
-        return Game(*read_matrix(path, header=header, decimal=decimal, columns=columns, data=data))
+        return Game(*read_matrix(path, header=header, decimal=decimal, columns=columns, data=data, game=True))
     with naming(path):
         if start.startswith(b"EFG"):
             raise InputError("this game is in extensive form; have Gambit export its strategic form, .nfg")

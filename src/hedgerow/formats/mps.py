@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,16 +29,27 @@ def read_lp(path: PathLike) -> LinearProgram:
     data = read_bytes(path)
     with naming(path):
         text = as_utf8(data, "an MPS file")
-        _check(text)
-        return _program(_parse(text))
+        variables = _check(text)
+        # HiGHS overlooks a sense on the header's own line, and the one that PuLP writes as a comment.
+        text = re.sub(rb"(?mi)^(OBJSENSE)[ \t]+(\w+)", rb"\1\n    \2", text)
+        model = _parse(text)
+        if lost := {name.replace(" ", "") for name in model.col_names_} ^ variables:
+            raise InputError(f"the variable {min(lost)!r} has a bound but no column, or is named like a section")
+        program = _program(model)
+        return (
+            replace(program, maximise=True) if text.startswith(b"*SENSE:Max") and b"\nOBJSENSE" not in text else program
+        )
 
 
-def _check(text: bytes) -> None:
+def _check(text: bytes) -> set[str]:
+    """Returns the variables' names, without spaces."""
+    if re.search(rb"(?m)^OBJNAME\b", text):
+        raise InputError("OBJNAME is not supported; delete it, and make that objective the first N row")
     if not re.search(rb"(?m)^\s*ROWS\b", text):
         raise InputError("this is not an MPS file: it has no ROWS section")
     if not re.search(rb"(?m)^\s*ENDATA\b", text):
         raise InputError("the file does not end with ENDATA, so it seems truncated")
-    section, number = b"", re.compile(_NUMBER)
+    section, number, variables = b"", re.compile(_NUMBER), set()
     for line, cells in enumerate(text.split(b"\n"), start=1):
         if not (words := cells.split()) or cells.startswith(b"*"):
             continue
@@ -46,10 +58,13 @@ def _check(text: bytes) -> None:
         elif section in (b"COLUMNS", b"RHS", b"RANGES") or (section == b"BOUNDS" and words[0] in b"UP LO FX LI UI"):
             # In fixed columns a name may hold spaces.
             fixed = all(number.fullmatch(cell.strip() or b"0") for cell in (cells[24:36] or b"?", cells[49:]))
-            values = words[-1:] if section == b"BOUNDS" or len(words) < 4 else words[-3::2]
-            for word in values if not (fixed and cells[22:24].isspace() and cells[36:39].strip() == b"") else ():
+            fixed = fixed and cells[22:24].isspace() and not cells[36:39].strip() and not cells[12:14].strip()
+            if section == b"COLUMNS" and b"'MARKER'" not in cells:
+                variables.add(cells[:12].replace(b" ", b"") if fixed and cells[14:22].strip() else words[0])
+            for word in () if fixed else words[-1:] if section == b"BOUNDS" or len(words) < 4 else words[-3::2]:
                 if not number.fullmatch(word):
                     raise InputError(f"line {line}: {word[:40].decode(errors='replace')!r} is not a number")
+    return {name.decode(errors="replace") for name in variables}
 
 
 def _parse(text: bytes) -> Any:

@@ -1,19 +1,21 @@
 """Networks and their demands: TNTP, DIMACS, or tables."""
 
 import re
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from hedgerow.core.arrays import Floats
-from hedgerow.core.edges import Edges, edge_columns
-from hedgerow.core.errors import InputError
-from hedgerow.flows.network import MOST_NODES, Network, as_demands, as_network
+from hedgerow.core.edges import Edges, edge_columns, names_ends
+from hedgerow.core.errors import InputError, refuse_rows
+from hedgerow.flows.network import MOST_NODES, Network, as_demands, as_network, crossed
 from hedgerow.formats.files import PathLike, as_utf8, is_text, naming, read_bytes
-from hedgerow.formats.grid import Grid
-from hedgerow.formats.matrices import read_matrix
-from hedgerow.formats.tables import Sheet, read_grid
+from hedgerow.formats.tables import Sheet
 from hedgerow.formats.tokens import Tokens
+
+Posed = TypeVar("Posed")
 
 _TNTP = re.compile(rb"(?mi)^[ \t]*<(NUMBER OF \w+|END OF METADATA)>")
 _DIMACS = re.compile(rb"(?m)^[ \t]*p[ \t]+(\w+)[ \t]+(\d{1,18})[ \t]+(\d{1,18})[ \t]*$")
@@ -28,9 +30,7 @@ def read_network(path: PathLike, *, decimal: str | None = None) -> Network:
             return _tntp_network(text)
         if problem := _DIMACS.search(text, 0, 100_000):
             return _dimacs(text, problem)
-    sheet = Sheet(path, decimal=decimal, data=data)
-    with sheet.naming_places():
-        return as_network(_links(sheet, "capacity"))
+    return _of_table(path, data, "capacity", as_network, decimal)
 
 
 def read_demands(path: PathLike, *, decimal: str | None = None) -> Edges:
@@ -39,37 +39,32 @@ def read_demands(path: PathLike, *, decimal: str | None = None) -> Edges:
     with naming(path):
         if _TNTP.search(text := _text(data), 0, 100_000):
             return _tntp_trips(text)
-        square = _names_nodes(read_grid(data))
-    if square:
-        matrix = read_matrix(path, header=True, decimal=decimal, data=data, labelled=True, empty=0.0)
-        labels, (rows, columns) = [*matrix.rows, *matrix.columns], matrix.numbers.nonzero()
-        ends = rows.astype(np.int32), (columns + len(matrix.rows)).astype(np.int32)
-        with naming(path):
-            return as_demands(Edges(labels, *ends, matrix.numbers[rows, columns]))
-    sheet = Sheet(path, decimal=decimal, data=data)
-    with sheet.naming_places():
-        return as_demands(_links(sheet, "demand"))
+    return _of_table(path, data, "demand", as_demands, decimal)
 
 
 def _text(data: bytes) -> bytes:
     return as_utf8(data, "a text, Parquet or Excel file") if is_text(data) else b""
 
 
-def _names_nodes(grid: Grid) -> bool:
-    """Whether the header repeats the first column."""
-    across = {name.strip() for name in grid.header[1:]} - {""}
-    down = grid.cells[:, 0].cast(pl.String).str.strip_chars().str.strip_suffix(".0").drop_nulls()
-    return (
-        len(across) > 1 and 2 * len(across & set(down.head(len(grid.header)))) > len(across) and down.is_unique().all()
+def _of_table(path: PathLike, data: bytes, number: str, pose: Callable[[Any], Posed], decimal: str | None) -> Posed:
+    sheet = Sheet(path, decimal=decimal, data=data)
+    with sheet.naming_places():
+        sheet.require_whole()
+        first, *others = names = sheet.cells.columns
+        if first.isdigit() or names_ends(names) or not _are_nodes(others, sheet.text(first)):
+            source, target, column = edge_columns([name for name in names if name not in sheet.unnamed], number)
+            return pose(pl.DataFrame([*sheet.nodes(source, target), *([sheet.numbers(column)] if column else [])]))
+        (down,) = sheet.keys(first)
+        refuse_rows(down.is_null().to_numpy(), "the node is missing", first)
+        across = [int(name) if name.isdigit() and down.dtype.is_integer() else name for name in others]
+        return pose(crossed(down.to_list(), across, np.column_stack([sheet.numbers(name) for name in others])))
+
+
+def _are_nodes(names: list[str], first_column: pl.Series) -> bool:
+    """Whether a header names nodes: it is numbers, or repeats the first column."""
+    return bool(names) and (
+        all(map(str.isdigit, names)) or 2 * first_column.unique().is_in(names).sum() > max(len(names), 2)
     )
-
-
-def _links(sheet: Sheet, number: str) -> pl.DataFrame:
-    sheet.require_whole()
-    source, target, column = edge_columns([name for name in sheet.cells.columns if name not in sheet.unnamed], number)
-    tails, heads = sheet.nodes(source, target)
-    numbers = [sheet.numbers(column).alias(number)] if column else []
-    return pl.DataFrame([tails.alias("source"), heads.alias("target"), *numbers])
 
 
 def _stated(text: bytes, key: str, default: float | None = None) -> float:
@@ -147,9 +142,16 @@ def _tntp_trips(text: bytes) -> Edges:
         if (bad := amounts < 0).any():
             raise InputError("a demand cannot be negative", row=entries[bad][0])
     total, last = _stated(text, "TOTAL OD FLOW", 0), tokens.values[marks[-1]]
-    cut_off = last < _stated(text, "NUMBER OF ZONES", 0) or heading[-1] or tokens.cut_short
-    if cut_off and amounts.sum() < total * (1 - 2e-5):
-        raise InputError(f"the demands add up to {amounts.sum():.9g}, not {total:.9g}, so the file seems truncated")
+    # In a file that reaches its last origin, more than one origin's worth is missing only by editing.
+    most = (
+        np.bincount(np.searchsorted(marks, entries), amounts, 1).max()
+        if last >= _stated(text, "NUMBER OF ZONES", 0)
+        else np.inf
+    )
+    if 2e-5 * total < total - amounts.sum() <= most:
+        raise InputError(
+            f"the demands add up to {amounts.sum():.9g}, not to <TOTAL OD FLOW>, so the file seems truncated"
+        )
     ends = tokens.values[marks[np.searchsorted(marks, entries) - 1]], tokens.values[entries]
     nodes, places = np.unique([own[amounts > 0] for own in ends], return_inverse=True)
     origins, destinations = places.reshape(2, -1).astype(np.int32)
@@ -167,5 +169,7 @@ def _dimacs(text: bytes, problem: re.Match[bytes]) -> Network:
         raise InputError("it names more than one source or sink")
     tokens = Tokens(b"0#" + text, r"#.*|^\s*[cpn].*|^\s*a")
     with tokens.naming_lines():
+        if (long := tokens.sizes > 3).any():
+            raise InputError("an arc is two nodes and a capacity, and no more", row=tokens.starts[long][0])
         source, sink = (nodes[0] if nodes else None for nodes in ends.values())
         return _numbered(tokens, int(problem[2]), _arcs(tokens, int(problem[3])), source=source, sink=sink)

@@ -27,6 +27,7 @@ KINDS = {
     "sdp": "sdp.results:SdpSolution",
     "sdp-sketch": "sdp.sketch:SketchedSolution",
 }
+_LABELS = ("labels", "rows", "columns", "chosen", "uncovered", "unroutable")
 _NUMBERS = ("value", "lower", "upper", "seconds", "failure_probability", "wanted_gap", "gap_floor")
 
 
@@ -59,8 +60,8 @@ def restore(document: dict[str, Any]) -> Solution:
     module, name = KINDS[document["kind"]].split(":")
     kind: type[Solution] = getattr(import_module(f"hedgerow.{module}"), name)
     own = {field.name: document[field.name] for field in fields(kind) if field.name in document}
-    if "labels" in own:
-        own["labels"] = [from_plain(label) for label in own["labels"]]
+    own |= {name: [from_plain(label) for label in own[name]] for name in _LABELS if name in own}
+    own |= {name: from_plain(own[name]) for name in ("source", "sink") if name in own}
     return kind.restored(
         own | {name: float(own[name]) for name in _NUMBERS} | {"problem": str(document["fingerprint"])}
     )

@@ -121,8 +121,8 @@ class Sheet:
         return self.keys(*names)
 
     def keys(self, *names: str) -> list[pl.Series]:
-        """Columns of names: as integers if all are, and else as text."""
-        columns = [self.text(name) for name in names]
+        """Columns of names: as integers if all are, and else as text with plain spaces."""
+        columns = [self.text(name).str.replace_all(r"\s+", " ") for name in names]
         whole = all(own.str.contains(r"^(0|-?[1-9]\d{0,17})$").all() for own in columns)
         return [own.cast(pl.Int64) for own in columns] if whole else columns
 

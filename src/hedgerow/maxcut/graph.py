@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from hedgerow.core.arrays import Floats, Indices
-from hedgerow.core.edges import Edges, edges_of, edges_of_networkx, is_networkx, reordering, square_of
+from hedgerow.core.edges import edges_of, edges_of_networkx, edges_of_pairs, is_networkx, reordering, square_of
 from hedgerow.core.errors import InputError
-from hedgerow.core.inputs import as_frame, as_numbers
+from hedgerow.core.inputs import as_frame
 from hedgerow.core.matrices import LARGEST_ENTRY, as_matrix, require_square
 from hedgerow.core.solution import fingerprint
 
@@ -71,15 +71,6 @@ def as_graph(graph: Any) -> Graph:
     if (bad := ~np.isfinite(edges.numbers)).any():
         raise InputError(f"a weight must be a finite number, not {edges.numbers[bad][0]}", row=int(bad.argmax()))
     return Graph.of_edges(*edges)
-
-
-def edges_of_pairs(pairs: Mapping[Any, Any]) -> Edges:
-    """From a dict of pairs, with the labels in the order of their first mention."""
-    if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
-        raise InputError("a dict must map pairs to numbers, as {('a', 'b'): 1.5} does")
-    places: dict[Any, int] = {}
-    ends = np.array([places.setdefault(end, len(places)) for pair in pairs for end in pair], dtype=np.int32)
-    return Edges(list(places), ends[::2], ends[1::2], as_numbers(np.fromiter(pairs.values(), object, len(pairs))))
 
 
 def _of_matrix(matrix: Any, labels: Sequence[Any] | None) -> Graph:

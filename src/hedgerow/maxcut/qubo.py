@@ -10,13 +10,13 @@ from scipy import sparse
 
 from hedgerow.core.budget import Budget
 from hedgerow.core.checks import agrees, is_integral
-from hedgerow.core.edges import reordering, square_of
+from hedgerow.core.edges import edges_of_pairs, reordering, square_of
 from hedgerow.core.errors import InputError
 from hedgerow.core.inputs import as_frame
 from hedgerow.core.matrices import LARGEST_ENTRY, as_matrix, require_square
 from hedgerow.core.solution import Solution, fingerprint
 from hedgerow.maxcut import checks
-from hedgerow.maxcut.graph import Graph, edges_of_pairs
+from hedgerow.maxcut.graph import Graph
 from hedgerow.maxcut.solving import cut_of
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from hedgerow.core.arrays import Floats
 from hedgerow.core.budget import Budget
@@ -46,13 +45,21 @@ class HittingSet(Cover):
         return problem if isinstance(problem, Arrangement) else as_arrangement(*problem)
 
     def _holds(self, problem: Any) -> bool:
-        points, rows = problem.points, [sparse.csr_array((0, len(problem.points)))]
-        for part in pieces(len(problem.radii), 10 * len(points)):
-            squares = np.zeros((len(problem.radii[part]), len(points)))
-            for axis, low, high in zip(points.T, problem.lows[part].T, problem.highs[part].T, strict=True):
-                squares += (axis - np.clip(axis, low[:, None], high[:, None])) ** 2
-            rows.append(sparse.csr_array(squares <= (1 + 1e-14) * problem.radii[part, None] ** 2, dtype=float))
-        return super()._holds(CoverProblem(sparse.vstack(rows, format="csr"), np.ones(len(points)), (), ()))
+        from scipy.spatial import KDTree
+
+        points, lows, highs, radii = problem.points, problem.lows, problem.highs, problem.radii
+        tree, pairs, centres = KDTree(points), [np.zeros((2, 0), int)], (lows + highs) / 2
+        reach = (((highs - lows) / 2).max(axis=1) + radii) * (1 + 1e-9) + 1e-15 * np.abs(centres).max(axis=1)
+        for part in pieces(len(radii), len(points) // 10):
+            near = tree.query_ball_point(centres[part], reach[part], p=np.inf)
+            rows, columns = (
+                np.arange(part.start, part.stop).repeat(list(map(len, near))),
+                np.concatenate(near).astype(int),
+            )
+            squares = np.square(points[columns] - np.clip(points[columns], lows[rows], highs[rows])).sum(axis=1)
+            pairs.append(np.vstack([rows, columns])[:, squares <= (1 + 1e-14) * radii[rows] ** 2])
+        rows, columns = np.hstack(pairs)
+        return super()._holds(CoverProblem.of_pairs(rows, columns, range(len(radii)), range(len(points))))
 
 
 def hitting_set(

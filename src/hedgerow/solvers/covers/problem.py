@@ -64,8 +64,10 @@ def as_cover(incidence: Any, costs: Any = None) -> CoverProblem:
     named = None if as_frame(costs) is not None else as_named(costs)
     if named is not None and all(name in named for name in problem.sets):
         costs = [named[name] for name in problem.sets]
-    elif isinstance(costs, Mapping):
-        raise InputError(f"the set {next(name for name in problem.sets if name not in costs)!r} has no cost")
+    elif isinstance(costs, Mapping) or (
+        named and not isinstance(problem.sets, range) and list(named) != list(range(len(named)))
+    ):
+        raise InputError(f"the set {next(name for name in problem.sets if name not in (named or ()))!r} has no cost")
     return problem.at_costs(as_column(costs, "costs"))
 
 

@@ -33,11 +33,7 @@ class Equilibrium(Solution):
     @property
     def strategies(self) -> tuple[dict[Any, float], dict[Any, float]]:
         """Each player's probabilities by name, the largest first, without those that are zero."""
-        first, second = (
-            {names[place]: float(mix[place]) for place in (-mix).argsort(kind="stable") if mix[place] > 0}
-            for names, mix in ((self.rows, self.primal), (self.columns, self.dual))
-        )
-        return first, second
+        return _by_name(self.rows, self.primal), _by_name(self.columns, self.dual)
 
     def pose(self, problem: Any) -> Game:
         return as_game(problem)
@@ -53,3 +49,10 @@ class Equilibrium(Solution):
             and agrees(self.value, self.primal @ earned, size)
             and agrees(self.gap_floor, problem.spread, size)
         )
+
+
+def _by_name(names: Sequence[Any], mix: Any) -> dict[Any, float]:
+    chances: dict[Any, float] = {}
+    for place in (-mix).argsort(kind="stable")[: (mix > 0).sum()]:
+        chances[names[place]] = chances.get(names[place], 0.0) + float(mix[place])
+    return chances

@@ -5,6 +5,7 @@ two sides of the bracket: the prices y >= 0 have B'y <= 1, and are worth b'y.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from hedgerow.solvers.lp.repair import repair
 from hedgerow.solvers.pivoting import pivoting_work, solve_packing
 from hedgerow.solvers.products import sparse_products
 
-_ENTRIES_AT_A_TIME = 20_000_000
+_ENTRIES_AT_A_TIME, _LONG = 20_000_000, 1500
 # A finish that updates no more cells than this is always made.
 _SMALL, _MOST_TABLEAU = 4_000_000, 20_000_000
 
@@ -31,13 +32,17 @@ class Covering:
         self._variables, self._limits, self.bracket, self.rounds = variables, limits, bracket, 0
         self._mixed = bool((limits < 0).any())
         self._loads = np.zeros(variables.shape[0])
+        self.ray: Floats | None = None
         self._rows = rows = variables.T.tocsr()
         best = np.flatnonzero(rows.data >= row_maxima(rows.indptr, rows.data).repeat(np.diff(rows.indptr)))
         self._cheapest = rows.indices[best[np.searchsorted(best, rows.indptr[:-1][limits > 0])]]
         bracket.raise_to(0.0, np.zeros(len(limits)))
 
-    def match_regrets(self, patience: int) -> None:
-        """Play until the bracket closes, or a fourfold count of rounds and `patience` more fail to halve it."""
+    def match_regrets(self, patience: int, outrun: Callable[[], bool]) -> None:
+        """Play until the bracket closes, or a fourfold count of rounds and `patience` more fail to halve it.
+
+        Once play has been long, `outrun` is asked whether another method has finished.
+        """
         bracket, variables = self.bracket, self._variables
         rates = 1 / row_maxima(variables.indptr, variables.data), row_maxima(self._rows.indptr, np.abs(self._rows.data))
         whole = sparse_products(variables, self._rows)
@@ -60,6 +65,10 @@ class Covering:
                 marked_gap, marked_rounds = bracket.gap, self.rounds
             if not bracket.goes_on("Pricing") or self.rounds > 4 * marked_rounds + patience:
                 break
+            if self._mixed and bracket.above is None and self._proves_empty(y):
+                return
+            if self.rounds > _LONG and outrun():
+                return
             if (working := self._working_set(spender.scores + spender.mix, dynamics.column.mix)) is not None:
                 chosen, columns = working, variables[working]
                 rows = columns.T.tocsr()
@@ -87,6 +96,13 @@ class Covering:
         # Each row is judged by its slack if the lower bound were spent. Where all cover, that changes nothing.
         needs = self._limits / (self.bracket.lower or 1 / columns.data.max())
         return products._replace(of_rows=lambda z: products.of_rows(z) - needs)
+
+    def _proves_empty(self, y: Floats) -> bool:
+        """Prices that are worth something, yet pay no variable anything, are a `ray`."""
+        graphs, zeros = (Adjacency.of(self._variables), Adjacency.of(self._rows)), np.zeros(len(self._loads))
+        if repair(*graphs, -1.0, zeros, -self._limits, y) and self._limits @ y > 1e-9 * y.sum():
+            self.ray = y
+        return self.ray is not None
 
     def _working_set(self, in_play: Floats, prices: Floats) -> Any:
         """The variables in play, and those that the prices favour most. None where that would save little."""

@@ -39,7 +39,7 @@ def optimum(problem: LinearProgram, budget: Budget, *, strict: bool = False) -> 
     return Attempt(x, _denoised(y) * rows * cost_unit, int(found.nit))
 
 
-def least_violation(problem: LinearProgram, budget: Budget) -> Attempt:
+def least_violation(problem: LinearProgram, budget: Budget, *, strict: bool) -> Attempt:
     """The point that misses the rows least. Unless it meets them, its marginals prove that none does."""
     size = len(problem.c)
     misses = sparse.diags_array(1 / _balance(problem)[0], format="csc")
@@ -47,15 +47,15 @@ def least_violation(problem: LinearProgram, budget: Budget) -> Attempt:
     added = np.ones(matrix.shape[1] - size)
     lows, highs = np.append(problem.lows, 0 * added), np.append(problem.highs, np.inf * added)
     elastic = replace(problem, c=np.append(np.zeros(size), added), matrix=matrix, lows=lows, highs=highs)
-    found = optimum(replace(elastic, maximise=False), budget, strict=True)
+    found = optimum(replace(elastic, maximise=False), budget, strict=strict)
     return found._replace(x=None if found.x is None else found.x[:size])
 
 
-def steepest_ray(problem: LinearProgram, budget: Budget) -> Floats | None:
+def steepest_ray(problem: LinearProgram, budget: Budget, *, strict: bool) -> Floats | None:
     """The direction, within a box, that gains most and never leaves the feasible set."""
     reach = _balance(problem)[1]
     lows, highs = -reach * np.isinf(problem.lows), reach * np.isinf(problem.highs)
-    return optimum(replace(problem, limits=0 * problem.limits, lows=lows, highs=highs), budget, strict=True).x
+    return optimum(replace(problem, limits=0 * problem.limits, lows=lows, highs=highs), budget, strict=strict).x
 
 
 def _balance(problem: LinearProgram) -> tuple[Floats, Floats]:

@@ -9,7 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from hedgerow.core.arrays import Floats
+from hedgerow.core.edges import reordering
 from hedgerow.core.errors import InputError
+from hedgerow.core.inputs import as_column, as_frame, as_named
 from hedgerow.core.matrices import as_bounds, as_matrix, as_vector, sparse_fingerprint
 
 
@@ -60,7 +62,9 @@ def as_program(
     costs = as_vector(c, "c")
     if not len(costs):
         raise InputError("c must have an entry for each variable, and it has none")
-    (above, caps), (level, targets) = _rows("ub", A_ub, b_ub, len(costs)), _rows("eq", A_eq, b_eq, len(costs))
+    names: Sequence[Any] = list(as_named(c) or ()) if as_frame(c) is None else []
+    names = names if len(names) == len(costs) else range(len(costs))
+    (above, caps), (level, targets) = _rows("ub", A_ub, b_ub, names), _rows("eq", A_eq, b_eq, names)
     matrix = sparse.vstack([above, level], format="csr") if len(targets) else above
     matrix.eliminate_zeros()
     limits = np.concatenate([caps, targets])
@@ -70,12 +74,17 @@ def as_program(
         limits,
         len(caps),
         *as_bounds((0, None) if bounds is None else bounds, len(costs)),
-        range(len(costs)),
+        names,
         range(len(limits)),
     )
 
 
-def _rows(kind: str, matrix: Any, limits: Any, width: int) -> tuple[sparse.csr_array, Floats]:
+def _rows(kind: str, matrix: Any, limits: Any, variables: Sequence[Any]) -> tuple[sparse.csr_array, Floats]:
+    """A frame's columns and index are matched by name to those of c and of the limits, if they are the same."""
+    width = len(variables)
+    if (frame := as_frame(matrix)) is not None and limits is not None:
+        limits = as_column(limits, f"b_{kind}", frame)
+        matrix = matrix if (order := reordering(frame.columns, variables)) is None else frame[:, order].to_native()
     if (matrix is None) != (limits is None):
         raise InputError(f"A_{kind} and b_{kind} must be given together")
     sides = np.empty(0) if limits is None else as_vector([limits] if np.isscalar(limits) else limits, f"b_{kind}")

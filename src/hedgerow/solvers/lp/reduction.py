@@ -1,6 +1,7 @@
 """Recognising packing and covering programs, and bringing them to the form that `Covering` solves."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from hedgerow.solvers.lp.problem import LinearProgram
 
 
 class Attempt(NamedTuple):
-    """A point and the marginals of the minimisation, either of which may be None."""
+    """A point and the marginals of the minimisation, either of which may be None. Without x, y may be a ray."""
 
     x: Floats | None
     y: Floats | None
@@ -23,13 +24,14 @@ class Attempt(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """`patience` is in rounds; see `Covering.match_regrets`. `offset` is what the objective has in addition."""
+    """For `patience` and `outrun`, see `Covering.match_regrets`. `offset` is what the objective has in addition."""
 
     gap: float
     budget: Budget
     textbook: bool = False
     patience: int = 20_000
     offset: float = 0.0
+    outrun: Callable[[], bool] = bool
 
 
 def by_weights(problem: LinearProgram, plan: Plan) -> Attempt | None:
@@ -103,9 +105,9 @@ def cover(variables: sparse.csr_array, needs: Floats, costs: Floats, caps: Float
     if plan.textbook:
         game.hedge()
     else:
-        game.match_regrets(plan.patience)
+        game.match_regrets(plan.patience, plan.outrun)
     plan.budget.note(game.bracket.lower, game.bracket.upper)
-    y[kept] = game.bracket.below[: len(sizes)] / sizes
+    y[kept] = (game.bracket.below if game.ray is None else game.ray)[: len(sizes)] / sizes
     if math.isinf(game.bracket.upper):
         return Attempt(None, y, game.rounds)
     x[useful] = np.minimum(game.bracket.above / prices, caps[useful])

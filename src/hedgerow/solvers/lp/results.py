@@ -47,16 +47,18 @@ class LpSolution(Solution):
         if self.status == "unbounded":
             feasible = primal_residual(problem, np.asarray(self.origin, dtype=float)) <= tolerance
             return reached == sign * self.value == -math.inf and feasible and proves_unbounded(problem, self.primal)
-        offset, holds = sign * problem.offset, True
+        offset, holds, scale = sign * problem.offset, True, abs(problem.offset)
         if reached < math.inf:
             if not primal_residual(problem, self.primal) <= tolerance:
                 return False
             terms = np.append(sign * problem.c * self.primal, offset)
+            scale += np.abs(terms).sum()
             holds = sign * self.value == reached and abs(reached - terms.sum()) <= 1e-12 * np.abs(terms).sum()
         if bound > -math.inf:
             proven, size, residual = dual_bound(problem, sign * problem.c, sign * np.asarray(self.dual, dtype=float))
             holds &= residual <= tolerance and abs(bound - proven - offset) <= tolerance * (size + abs(offset))
-        return bool(holds)
+            scale += size
+        return bool(holds and (self.status != "solved" or self.gap_floor <= 1.01e-6 * scale + 1e-300))
 
 
 def _worst(misses: Any, sizes: Any) -> float:

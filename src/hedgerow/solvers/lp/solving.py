@@ -15,6 +15,8 @@ from hedgerow.solvers.lp.reduction import Attempt, Plan, by_weights
 from hedgerow.solvers.lp.results import LpSolution
 
 METHODS = ("auto", "multiplicative", "hedge", "highs")
+# What HiGHS takes to start, for each entry of the matrix.
+_SECONDS_TO_LOAD = 1e-6
 _KINDS = {
     "multiplicative": "rows whose entries have one sign each, no equations, finite lower bounds, and either costs of "
     "at least 0 or rows that all pack",
@@ -60,7 +62,16 @@ def _solve(problem: LinearProgram, method: str, plan: Plan) -> LpSolution:
     best = _graded(problem, Attempt(None, np.zeros(len(problem.limits)), 0), "highs", plan.gap)
     if (problem.lows > problem.highs).any():
         return _without_optimum(best, "infeasible", dual=np.zeros(len(problem.limits)))
-    if found := None if method == "highs" else by_weights(problem, plan):
+    rival = _Rival(problem, plan)
+    if (
+        found := None
+        if method == "highs"
+        else by_weights(problem, plan._replace(outrun=rival) if method == "auto" else plan)
+    ):
+        if rival.solution:
+            return rival.solution
+        if found.x is None and results.proves_infeasible(problem, found.y):
+            return replace(_without_optimum(best, "infeasible", dual=found.y), method="multiplicative")
         best = _graded(problem, found, "hedge" if plan.textbook else "multiplicative", plan.gap)
         if best.status == "solved" or (method != "auto" and found.x is not None):
             return best
@@ -79,17 +90,34 @@ def _solve(problem: LinearProgram, method: str, plan: Plan) -> LpSolution:
     return best
 
 
+class _Rival:
+    """Gives HiGHS as long as the weights have taken, each time that has tripled. Hard rows need not be hard pivots."""
+
+    def __init__(self, problem: LinearProgram, plan: Plan) -> None:
+        self._problem, self._plan, self._due = problem, plan, 0.02 + _SECONDS_TO_LOAD * problem.matrix.nnz
+        self.solution: LpSolution | None = None
+
+    def __call__(self) -> bool:
+        budget = self._plan.budget
+        if budget.elapsed > self._due:
+            found = highs.optimum(self._problem, Budget(min(budget.elapsed, budget.seconds_left), parent=budget))
+            solution, self._due = _graded(self._problem, found, "highs", self._plan.gap), 3 * budget.elapsed
+            self.solution = solution if solution.status == "solved" else None
+        return self.solution is not None
+
+
 def _ray(solution: LpSolution, budget: Budget) -> LpSolution | None:
     problem = solution.problem
     if budget.spent:
         return None
-    nearest = highs.least_violation(problem, budget)
-    if results.proves_infeasible(problem, nearest.y):
-        return _without_optimum(solution, "infeasible", dual=nearest.y)
-    if results.primal_residual(problem, nearest.x) <= results.TOLERANCES["tolerance"]:
-        ray = highs.steepest_ray(problem, budget)
-        if results.proves_unbounded(problem, ray):
-            return _without_optimum(solution, "unbounded", primal=ray, origin=nearest.x)
+    for strict in (False, True):
+        nearest = highs.least_violation(problem, budget, strict=strict)
+        if results.proves_infeasible(problem, nearest.y):
+            return _without_optimum(solution, "infeasible", dual=nearest.y)
+        if results.primal_residual(problem, nearest.x) <= results.TOLERANCES["tolerance"]:
+            ray = highs.steepest_ray(problem, budget, strict=strict)
+            if results.proves_unbounded(problem, ray):
+                return _without_optimum(solution, "unbounded", primal=ray, origin=nearest.x)
     return None
 
 
