@@ -82,6 +82,14 @@ def test_a_tight_gap_is_reached(rng):
     assert solution.verify() and solution.status == "solved"
 
 
+def test_rows_of_very_unequal_worth_take_few_rounds(rng):
+    matrix = sparse.random_array((1000, 2000), density=0.004, rng=rng, format="csr")
+    matrix.data = 10 ** rng.uniform(-2, 2, matrix.nnz)
+    profits, limits = 10 ** rng.uniform(-2, 2, 2000), 10 ** rng.uniform(0, 3, 1000)
+    solution = hr.solve_lp(-profits, matrix, limits, bounds=(0, 100), method="multiplicative")
+    assert solution.status == "solved" and solution.iterations < 5000
+
+
 def test_hedge_keeps_its_textbook_promise(rng):
     for _ in range(10):
         matrix, costs = (rng.random((30, 50)) < 0.3) * 1.0, rng.uniform(1, 2, 50)

@@ -44,9 +44,7 @@ class Covering:
         Once play has been long, `outrun` is asked whether another method has finished.
         """
         bracket, variables = self.bracket, self._variables
-        rates = 1 / row_maxima(variables.indptr, variables.data), row_maxima(self._rows.indptr, np.abs(self._rows.data))
-        whole = sparse_products(variables, self._rows)
-        dynamics = RegretMatching(whole, (rates[0] / rates[0].max(), rates[1].min() / rates[1]))
+        dynamics = RegretMatching(sparse_products(variables, self._rows), self._rates())
         spender, work, pivoted, marked_gap, marked_rounds = dynamics.row, 0, 0, math.inf, 0
         chosen, rows, columns = np.arange(len(spender.mix)), self._rows, variables
         while True:
@@ -89,6 +87,19 @@ class Covering:
                 self._offer_mixes(everything, rows, columns, dynamics.row.average(), y)
         self.rounds = dynamics.rounds
 
+    def _rates(self) -> tuple[Floats, Floats]:
+        """Pock and Chambolle's steps, in natural units: a row's is what covering it alone would cost.
+
+        A variable's is the mean of its rows', by what each pays it. Rows of very unequal worth need a thousand times the
+        rounds without them.
+        """
+        variables, rows = (abs(own) if self._mixed else own for own in (self._variables, self._rows))
+        prices = 1 / row_maxima(rows.indptr, rows.data)
+        loads = variables @ prices
+        sizes = variables @ prices**2 / loads
+        spending, pricing = sizes / loads, prices / (rows @ sizes)
+        return np.maximum(spending / spending.max(), 1e-100), np.maximum(pricing / pricing.max(), 1e-100)
+
     def _products(self, rows: sparse.csr_array, columns: sparse.csr_array) -> Any:
         products = sparse_products(columns, rows)
         if not self._mixed:
@@ -106,8 +117,8 @@ class Covering:
 
     def _working_set(self, in_play: Floats, prices: Floats) -> Any:
         """The variables in play, and those that the prices favour most. None where that would save little."""
-        size, spare = len(in_play), len(self._limits) + 50
-        if size < 4 * spare or self._mixed:
+        size, spare = len(in_play), 2 * len(self._limits) + 50
+        if size < 3 * spare or self._mixed:
             return None
         kept = in_play > 0
         if self.rounds % 3 == 1 or self.rounds < 200:

@@ -92,7 +92,7 @@ def cover(variables: sparse.csr_array, needs: Floats, costs: Floats, caps: Float
     sizes, prices = np.abs(needs[kept]), costs[useful]
     with np.errstate(over="ignore", under="ignore"):
         data = scaled.data / sizes[scaled.indices] / prices.repeat(np.diff(scaled.indptr))
-    if not 1e-100 < np.abs(data).min() <= np.abs(data).max() < 1e100:
+    if not 1e-50 < np.abs(data).min() <= np.abs(data).max() < 1e50:
         return None
     scaled, limits = sparse.csr_array((data, scaled.indices, scaled.indptr), scaled.shape), np.sign(needs[kept])
     if len(capped := np.flatnonzero((caps < enough * (1 - 1e-14))[useful])):
