@@ -42,6 +42,8 @@ if TYPE_CHECKING:
     from hedgerow.maxcut.solving import max_cut as max_cut
     from hedgerow.maxcut.solving import max_cut_bound as max_cut_bound
     from hedgerow.maxcut.solving import round_cut as round_cut
+    from hedgerow.reports.showing import plot as plot
+    from hedgerow.reports.showing import report as report
     from hedgerow.sdp.barrier import LogDetBarrier as LogDetBarrier
     from hedgerow.sdp.problem import SemidefiniteProgram as SemidefiniteProgram
     from hedgerow.sdp.solving import solve_sdp as solve_sdp
@@ -78,6 +80,7 @@ _MODULES = {
     "fraud.clusterer": ["LocationClusterer"],
     "maxcut.qubo": ["solve_qubo"],
     "maxcut.solving": ["max_cut", "max_cut_bound", "round_cut"],
+    "reports.showing": ["plot", "report"],
     "sdp.barrier": ["LogDetBarrier"],
     "sdp.problem": ["SemidefiniteProgram"],
     "sdp.solving": ["solve_sdp"],

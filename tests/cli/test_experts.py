@@ -138,7 +138,7 @@ def test_a_file_of_outcomes_alone(hedgerow):
         ("t,y,a\n5,1,inf\n", "", "in.csv, line 2, column 'a': the value is infinite"),
         ("t,y,a\n5,1,1\n6,1,soon\n", "", "in.csv, line 3, column 'a': 'soon' is not a number"),
         ("t,y,a\n5,1,soon\n", "", "'soon' is not a number"),
-        ("t,y,a\n5,1,1,1\n", "", "line 2 has 4 cells, but the header has 3"),
+        ("t,y,a\n5,1,1,1\n", "", "line 2 has 4 cells, but the first row has 3"),
         ("t,y,a\n,1,1\n", "", "line 2, column 't': the time is missing"),
         ("t,y,a\n2024-01-01,1,1\n", "", "the earlier ones were numbers"),
         ("t,y,alpha\n5,1,1\n", "--experts alhpa", "unknown column 'alhpa'; did you mean 'alpha'?"),

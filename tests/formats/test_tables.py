@@ -175,3 +175,32 @@ def test_what_is_written_reads_back(suffix, tmp_path):
 def test_text_stays_text_in_a_spreadsheet(tmp_path):
     table_writer(tmp_path / "out.csv")(pl.DataFrame({"=a": ["=SUM(A1)", "-5", "-x"]}))
     assert (tmp_path / "out.csv").read_text() == "'=a\n'=SUM(A1)\n-5\n'-x\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("word", ["M\u00fcller", "ni\u00f1o", "cr\u00e8me", "Gr\u00f6\u00dfe", "S\u00e3o Paulo"])
+def test_one_accent_among_numbers(tmp_path, word, encoding):
+    (tmp_path / "file").write_text(f"a,{word}\n" + "1.5,2.25\n" * 40, encoding=encoding)
+    assert hr.read_table(tmp_path / "file").columns == ["a", word]
+
+
+def test_another_code_page_is_named(tmp_path):
+    town = "\u041c\u043e\u0441\u043a\u0432\u0430"
+    (tmp_path / "file").write_text("town,b\n" + f"{town},2\n" * 40, encoding="cp1251")
+    with pytest.raises(hr.InputError, match="--encoding"):
+        hr.read_table(tmp_path / "file")
+    assert hr.read_table(tmp_path / "file", encoding="cp1251")[0, 0] == town
+
+
+def test_a_stray_word_is_settled_by_the_option(tmp_path):
+    (tmp_path / "file").write_text("a,b\n" + "1,2\n" * 30 + "tbd,-999\n")
+    with pytest.raises(hr.InputError, match=r"line 32, column 'a'.*--missing"):
+        hr.read_table(tmp_path / "file")
+    assert hr.read_table(tmp_path / "file", missing=["TBD", -999]).row(-1) == (None, None)
+
+
+def test_a_totals_row_without_a_label(tmp_path):
+    (tmp_path / "file").write_text("shop,a,b\nw,1,2\nx,2,2\ny,3,2\nz,4,2.5\n,10,8.5\n")
+    with pytest.raises(hr.InputError, match=r"line 6.*totals"):
+        hr.read_table(tmp_path / "file")
+    assert len(hr.read_table(tmp_path / "file", drop="totals")) == 4

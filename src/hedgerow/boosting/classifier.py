@@ -139,7 +139,7 @@ class AdaBoostClassifier(Classifier):
         return self._model
 
     def _decisions(self, X: Any) -> Floats:
-        return self.model_.decisions(self._features(X), self.n_jobs)
+        return self.model_.decisions(self.features_of(X), self.n_jobs)
 
     def decision_function(self, X: Any) -> Floats:
         """The calibrated scores: the second class's log odds or, with more classes, one logit for each."""
@@ -157,13 +157,13 @@ class AdaBoostClassifier(Classifier):
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """The decisions after each round, all under the final calibration."""
-        return map(_flattened, self.model_.staged_decisions(self._features(X)))
+        return map(_flattened, self.model_.staged_decisions(self.features_of(X)))
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
-        return map(probabilities, self.model_.staged_decisions(self._features(X)))
+        return map(probabilities, self.model_.staged_decisions(self.features_of(X)))
 
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
-        return map(self.model_.winners, self.model_.staged_decisions(self._features(X)))
+        return map(self.model_.winners, self.model_.staged_decisions(self.features_of(X)))
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         return (accuracy_score(y, labels, sample_weight=sample_weight) for labels in self.staged_predict(X))
@@ -174,7 +174,7 @@ class AdaBoostClassifier(Classifier):
         With two classes that is rows x (features + 1), as a data frame if X is one. With more, a third axis
         runs over the classes.
         """
-        credits = Explainer(self.model_).contributions(self._features(X))
+        credits = Explainer(self.model_).contributions(self.features_of(X))
         if credits.shape[2] > 1:
             return credits
         frame = as_frame(X)
@@ -235,7 +235,7 @@ class Member:
         return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        return self._model.winners(self._model.decisions(self._owner._features(X)))
+        return self._model.winners(self._model.decisions(self._owner.features_of(X)))
 
 
 def _flattened(decisions: Floats) -> Floats:

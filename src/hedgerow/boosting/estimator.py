@@ -32,7 +32,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if "_schema" not in vars(self):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call `fit` first.")
 
-    def _features(self, X: Any) -> Features:
+    def features_of(self, X: Any) -> Features:
         self._check_fitted()
         return self._features_like(X, self._schema.count, self._schema.names, self._schema.text)
 

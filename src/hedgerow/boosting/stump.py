@@ -42,7 +42,7 @@ class DecisionStump(Classifier):
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        features = self._features(X)
+        features = self.features_of(X)
         blocks = features.blocks(range(features.rows), self._schema.lookups(features))
         below = np.concatenate([block[self.feature_] <= self.threshold_ for _, block in blocks])
         return self.classes_[np.where(below, self.sign_, 1 - self.sign_)]

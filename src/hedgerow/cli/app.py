@@ -4,8 +4,9 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter
 
 from hedgerow import __version__
 from hedgerow.cli.allocate import allocate
@@ -29,27 +30,24 @@ from hedgerow.core.errors import InputError
 
 app = App(
     name="hedgerow",
-    help="Multiplicative weights, with the proof attached.",
+    help="Multiplicative weights, with the proof attached. For an example, ask a command: `hedgerow combine --help`.",
     version=__version__,
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-app.command(combine, sort_key=0)
-app.command(vote, sort_key=1)
-app.command(allocate, sort_key=2)
-app.command(train, sort_key=3)
-app.command(predict, sort_key=4)
-app.command(explain, sort_key=5)
-app.command(export, sort_key=6)
-app.command(fraud)
-app.command(game, sort_key=8)
-app.command(lp, sort_key=9)
-app.command(cover, sort_key=10)
-app.command(flow, sort_key=11)
-app.command(ball, sort_key=12)
-app.command(maxcut, sort_key=13)
-app.command(sdp, sort_key=14)
-app.command(verify, sort_key=20)
+_COMMANDS: dict[str, list[Any]] = {
+    "Learn from several forecasts or opinions": [combine, vote, allocate],
+    "Classify the rows of a table": [train, predict, explain, export, fraud],
+    "Optimise, with a bound on the best possible": [game, lp, cover, flow, ball, maxcut, sdp, verify],
+}
+for rank, (title, commands) in enumerate(_COMMANDS.items()):
+    group = Group(title, sort_key=rank)
+    for place, command in enumerate(commands):
+        if isinstance(command, App):
+            command.group, command.sort_key = group, place
+            app.command(command)
+        else:
+            app.command(command, group=group, sort_key=place)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -58,6 +56,9 @@ def run(arguments: Sequence[str]) -> int:
         return app(list(arguments), exit_on_error=False, print_error=False) or 0
     except (InputError, CycloptsError) as error:
         say(f"hedgerow: {error}", sys.stderr)
+        return 2
+    except MemoryError:
+        say("hedgerow: the input needs more memory than there is", sys.stderr)
         return 2
 
 

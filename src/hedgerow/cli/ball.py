@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from hedgerow.cli.options import Decimal, File, Header, Names, as_flag, as_names
+from hedgerow.cli.options import File, Header, Json, Names, Reading, Report, as_flag, as_names, style_of
 from hedgerow.cli.terminal import abridged, aligned
 
 
@@ -17,8 +17,9 @@ def ball(
     columns: Names = None,
     out: Path | None = None,
     header: Header = None,
-    decimal: Decimal = None,
-    json: bool = False,
+    report: Report = None,
+    json: Json = False,
+    reading: Reading | None = None,
 ) -> None:
     """Find the smallest ball that holds a set of points, in any dimension.
 
@@ -32,8 +33,6 @@ def ball(
         columns: The coordinates, separated by commas. Default: all the columns.
         out: Write the solution here: as .json, which `hedgerow verify` checks, or as a table of the centre.
         header: Whether the first row is names, where the table leaves it open.
-        decimal: The decimal mark, where a table leaves it open.
-        json: Print one JSON object instead of the summary.
     """
     import polars as pl
 
@@ -41,14 +40,13 @@ def ball(
     from hedgerow.formats.matrices import read_matrix
     from hedgerow.solvers.ball import enclosing_ball
 
-    output = Output([file], out, json)
-    points = read_matrix(file, header=as_flag(header), decimal=decimal, columns=as_names(columns))
+    output = Output([file], out, report, json)
+    points = read_matrix(file, header=as_flag(header), columns=as_names(columns), **style_of(reading))
     with interruptible():
         solution = enclosing_ball(points.numbers, gap=gap, method=method, seconds=seconds)
     axes, heaviest = list(map(str, points.columns)), solution.core[(-solution.dual).argsort(kind="stable")]
     output.give(
         solution,
-        "the radius is",
         lambda: pl.DataFrame({"coordinate": axes, "centre": solution.primal}),
         [f"The centre of {len(points.rows):,} points:", *aligned(list(zip(axes, solution.primal, strict=True))[:12])],
         [f"The core set, heaviest first: {abridged([points.rows[row] for row in heaviest])}"],

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from hedgerow.cli.options import Decimal, File, Layout
+from hedgerow.cli.options import File, Json, Layout, Reading, Report, style_of
 from hedgerow.cli.terminal import abridged
 
 
@@ -16,8 +16,9 @@ def cover(
     seed: int = 0,
     out: Path | None = None,
     layout: Layout = None,
-    decimal: Decimal = None,
-    json: bool = False,
+    report: Report = None,
+    json: Json = False,
+    reading: Reading | None = None,
 ) -> None:
     """Choose cheap sets that cover every element, and bound the cheapest possible cover.
 
@@ -30,8 +31,6 @@ def cover(
         seed: Fixes the random choices.
         out: Write the solution here: as .json, which `hedgerow verify` checks, or as a table of the chosen sets.
         layout: That of an OR-Library file which fits both.
-        decimal: The decimal mark, where a table leaves it open.
-        json: Print one JSON object instead of the summary.
     """
     import polars as pl
 
@@ -40,7 +39,7 @@ def cover(
     from hedgerow.formats.covers import read_cover
     from hedgerow.solvers.covers.solving import set_cover
 
-    output, problem = Output([file], out, json), read_cover(file, layout=layout, decimal=decimal)
+    output, problem = Output([file], out, report, json), read_cover(file, layout=layout, **style_of(reading))
     with interruptible():
         solution = set_cover(problem, method=method, seconds=seconds, seed=seed)
     if solution.status == "infeasible":
@@ -49,4 +48,4 @@ def cover(
         line = f"Of {problem}, {len(solution.chosen):,} sets are chosen: {abridged(solution.chosen)}"
         costs = problem.costs[solution.primal].tolist()
     table = {"set": label_column("set", list(solution.chosen)), "cost": costs}
-    output.give(solution, "the cover costs", lambda: pl.DataFrame(table), [line])
+    output.give(solution, lambda: pl.DataFrame(table), [line])

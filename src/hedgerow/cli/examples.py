@@ -62,12 +62,17 @@ def load_classifier(path: Path) -> AdaBoostClassifier:
     return load_as(AdaBoostClassifier, path, "hedgerow train")
 
 
+def has_label(sheet: Sheet, label: str, *, required: bool) -> Mask:
+    known: Mask = sheet.labels(label := sheet.find(label)).is_not_null().to_numpy()
+    if required and not known.any():
+        raise InputError("no row has a label", column=label)
+    return known
+
+
 def labelled(sheet: Sheet, X: pl.DataFrame, label: str, weight: str | None) -> Labelled:
     label = sheet.find(label)
     y, weights = columns.labels(sheet, label, label), sheet.numbers(weight).to_numpy() if weight else np.ones(len(X))
-    known = sheet.labels(label).is_not_null().to_numpy()
-    if not known.any():
-        raise InputError("no row has a label", column=label)
+    known = has_label(sheet, label, required=True)
     # Checked here, while rows still have their places in the file.
     refuse_rows(
         known & ~((weights >= 0) & (weights < np.inf)), "a weight must be a finite number, and not negative", weight
@@ -112,7 +117,7 @@ def for_training(
 def for_model(sheet: Sheet, classifier: AdaBoostClassifier) -> pl.DataFrame:
     schema = classifier.model_.schema
     X = matching(sheet, schema.titles, {schema.titles[column] for column in schema.text})
-    for column in sorted(schema.text):
+    for column in sorted(schema.text) if sheet.part.first else ():
         cells, known = X[:, column].drop_nulls(), schema.rankings[column].spellings
         unseen = cells.filter(cells.is_in([text for text in cells.unique() if (level_of(text) or "") not in known]))
         if 5 * len(unseen) > len(cells):

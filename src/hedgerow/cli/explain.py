@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from hedgerow.cli.options import DateOrder, Decimal, OptionalFile
+from hedgerow.cli.options import Json, OptionalFile, Reading, Report, style_of
+from hedgerow.cli.reporting import write_report
 
 
 def explain(
@@ -12,9 +13,9 @@ def explain(
     *,
     out: Path | None = None,
     out_column: str = "prediction",
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    json: bool = False,
+    report: Report = None,
+    json: Json = False,
+    reading: Reading | None = None,
 ) -> None:
     """Show what a model relies on or, given a table, why each row got its prediction.
 
@@ -25,9 +26,6 @@ def explain(
         file: Rows to explain. Without it: the features' importances, and a stump model's scorecard.
         out: Write the rows with each feature's contribution here or, without a table, the scorecard or importances.
         out_column: The name of the prediction's column.
-        decimal: The decimal mark, where the file leaves it open.
-        date_order: The order of day, month and year, where the file leaves it open.
-        json: Print one JSON object instead of the summary.
     """
     from hedgerow.cli import examples, reasons
     from hedgerow.cli.terminal import say, say_json, working
@@ -35,16 +33,22 @@ def explain(
     from hedgerow.formats.tables import Sheet
     from hedgerow.formats.writing import table_writer
 
-    require_distinct([model, file], [out])
+    require_distinct([model, file], [out, report])
     write, classifier = out and table_writer(out), examples.load_classifier(model)
     with working():
         found = (
-            reasons.of_rows(classifier, Sheet(file, decimal=decimal, date_order=date_order), out_column)
+            reasons.of_rows(classifier, Sheet(file, **style_of(reading)), out_column)
             if file
             else reasons.of_model(classifier)
         )
     if write:
         write(found.table())
+    sizes, target = (found.facts.get(name) for name in ("mean_absolute_contributions", "contributions_to"))
+    write_report(
+        report,
+        "boosting",
+        lambda pages: pages.of_contributions(classifier, sizes, target) if file else pages.of_classifier(classifier),
+    )
     if json:
         say_json(found.facts)
     else:

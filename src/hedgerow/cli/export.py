@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from hedgerow.cli.options import Names, as_names
+from hedgerow.cli.options import Json, Names, Report, as_names
+from hedgerow.cli.reporting import write_report
 
 
 def export(
@@ -14,7 +15,8 @@ def export(
     out: Path | None = None,
     table: str = "data",
     keep: Names = None,
-    json: bool = False,
+    report: Report = None,
+    json: Json = False,
 ) -> None:
     """Turn a model into an SQL query or an ONNX file, to score rows without Python.
 
@@ -26,7 +28,6 @@ def export(
         out: The file to write. Without it, SQL goes to standard output.
         table: The table that the query reads.
         keep: Columns that the query passes on, such as a key, separated by commas.
-        json: Print one JSON object instead of the summary.
     """
     import sys
 
@@ -37,7 +38,7 @@ def export(
     from hedgerow.formats.onnx import to_onnx
     from hedgerow.formats.sql import to_sql
 
-    require_distinct([model], [out])
+    require_distinct([model], [out, report])
     if not out and (to == "onnx" or json):
         raise InputError(f"{'--json' if json else '--to onnx'} needs --out")
     if keep and to == "onnx":
@@ -47,6 +48,7 @@ def export(
     if out:
         with replacing(out) as file:
             file.write(content)
+    write_report(report, "boosting", lambda pages: pages.of_classifier(classifier))
     if json:
         say_json({"format": to, "out": out, "bytes": len(content)})
     elif out:

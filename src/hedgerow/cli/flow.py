@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from hedgerow.cli.options import Decimal, File, OptionalFile, check_jobs
-from hedgerow.cli.terminal import abridged, aligned, figure
+from hedgerow.cli.options import File, Json, OptionalFile, Reading, Report, check_jobs, style_of
+from hedgerow.cli.terminal import abridged, aligned
 from hedgerow.core.errors import InputError
+from hedgerow.core.words import figure
 
 
 def flow(
@@ -20,8 +21,9 @@ def flow(
     seconds: float | None = None,
     jobs: int | None = None,
     out: Path | None = None,
-    decimal: Decimal = None,
-    json: bool = False,
+    report: Report = None,
+    json: Json = False,
+    reading: Reading | None = None,
 ) -> None:
     """Find how much of a demand fits a network, or how much can flow between two nodes, and which links limit it.
 
@@ -37,7 +39,6 @@ def flow(
         seconds: A limit on the time, once the files are read.
         jobs: Threads. Default: all.
         out: Write the solution here: as .json, which `hedgerow verify` checks, or as a table of the links.
-        decimal: The decimal mark, where a table leaves it open.
         json: Print one JSON object instead of the summary. It leaves the loads and the paths to --out.
     """
     import polars as pl
@@ -50,26 +51,26 @@ def flow(
     from hedgerow.formats.networks import read_demands, read_network
 
     output, jobs, links = (
-        Output([network, demands], out, json),
+        Output([network, demands], out, report, json),
         check_jobs(jobs),
-        read_network(network, decimal=decimal),
+        read_network(network, **style_of(reading)),
     )
     if (demands and (source or sink)) or not (demands or ((source or links.source) and (sink or links.sink))):
         raise InputError("give either --demands, or --source and --sink")
     solution: Any
     if demands:
-        trips = read_demands(demands, decimal=decimal)
+        trips = read_demands(demands, **style_of(reading))
         with interruptible(), naming(demands):
             solution = concurrent_flow(
                 links, trips, gap=gap, method=method or "multiplicative", seconds=seconds, n_jobs=jobs
             )
-        title, last = "the multiple of the demand that fits is", {"price": solution.dual}
+        last = {"price": solution.dual}
         lines = _listed("Bottlenecks, by what a unit of capacity would add", solution.bottlenecks, "price")
         lines = [f"There is no path for {abridged(solution.unroutable)}."] if solution.unroutable else lines
     else:
         with interruptible(), naming(network):
             solution = max_flow(links, source, sink, method=method or "exact", gap=gap, seconds=seconds)
-        title, lines = "the flow is", _listed("The cut, by capacity", solution.cut, "capacity")
+        lines = _listed("The cut, by capacity", solution.cut, "capacity")
         last = {} if solution.dual is None else {"in_cut": crossing(solution.problem, solution.dual)}
 
     def table() -> pl.DataFrame:
@@ -77,7 +78,7 @@ def flow(
         ends = {"source": nodes.gather(links.tails), "target": nodes.gather(links.heads)}
         return pl.DataFrame(ends | {"capacity": links.capacities, "load": solution.primal} | last)
 
-    output.give(solution, title, table, [f"{links}."], lines, points=False)
+    output.give(solution, table, [f"{links}."], lines, points=False)
 
 
 def _listed(title: str, links: list[Any], field: str) -> list[str]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from hedgerow.cli.options import Decimal, File, Header, Names, as_flag, as_names
+from hedgerow.cli.options import File, Header, Json, Names, Reading, Report, as_flag, as_names, style_of
 
 
 def game(
@@ -16,8 +16,9 @@ def game(
     columns: Names = None,
     out: Path | None = None,
     header: Header = None,
-    decimal: Decimal = None,
-    json: bool = False,
+    report: Report = None,
+    json: Json = False,
+    reading: Reading | None = None,
 ) -> None:
     """Find the best mixed strategies of a two-player zero-sum game.
 
@@ -31,8 +32,6 @@ def game(
         columns: Those that hold payoffs, separated by commas. Default: all.
         out: Write the solution here: as .json, which `hedgerow verify` checks, or as a table of probabilities.
         header: Whether the first row is names, where the table leaves it open.
-        decimal: The decimal mark, where a table leaves it open.
-        json: Print one JSON object instead of the summary.
     """
     import polars as pl
 
@@ -40,8 +39,8 @@ def game(
     from hedgerow.formats.games import read_game
     from hedgerow.solvers.games.solving import solve_game
 
-    output = Output([file], out, json)
-    problem = read_game(file, header=as_flag(header), decimal=decimal, columns=as_names(columns))
+    output = Output([file], out, report, json)
+    problem = read_game(file, header=as_flag(header), columns=as_names(columns), **style_of(reading))
     with interruptible():
         solution = solve_game(problem, gap=gap, method=method, seconds=seconds)
     table = {
@@ -51,7 +50,6 @@ def game(
     }
     output.give(
         solution,
-        "the row player wins on average",
         lambda: pl.DataFrame(table),
         leading("The row player's mix", problem.rows, solution.primal),
         leading("The column player's mix", problem.columns, solution.dual),

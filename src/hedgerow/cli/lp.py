@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Literal
 
-from hedgerow.cli.options import File
-from hedgerow.cli.terminal import count, note
+from hedgerow.cli.options import File, Json, Report
+from hedgerow.cli.terminal import note
+from hedgerow.core.words import count
 
 _METHODS = {"multiplicative": "multiplicative weights", "hedge": "the textbook's Hedge", "highs": "HiGHS"}
 
@@ -17,7 +18,8 @@ def lp(
     method: Literal["auto", "multiplicative", "hedge", "highs"] = "auto",
     seconds: float | None = None,
     out: Path | None = None,
-    json: bool = False,
+    report: Report = None,
+    json: Json = False,
 ) -> None:
     """Solve a linear program. Integer variables are taken as real ones.
 
@@ -29,7 +31,6 @@ def lp(
         method: auto is multiplicative for packing and covering programs, and highs for the rest.
         seconds: A limit on the time, once the file is read.
         out: Write the solution here: as .json, which `hedgerow verify` checks, or as a table of the variables.
-        json: Print one JSON object instead of the summary.
     """
     import polars as pl
 
@@ -37,7 +38,7 @@ def lp(
     from hedgerow.formats.mps import read_lp
     from hedgerow.solvers.lp.solving import solve_lp
 
-    output, problem = Output([file], out, json), read_lp(file)
+    output, problem = Output([file], out, report, json), read_lp(file)
     if problem.relaxed:
         note(f"Integrality is relaxed for {count(problem.relaxed, 'variable')}: this is the linear program's answer.")
     with interruptible():
@@ -50,5 +51,9 @@ def lp(
     else:
         lines = [] if x is None else leading("A direction of endless gain" if ray else "x", problem.variables, x)
     table = {"variable": problem.variables, "direction" if ray else "x": x}
-    title = f"the {'maximum' if problem.maximise else 'minimum'} is"
-    output.give(solution, title, lambda: pl.DataFrame(table), [f"{problem}, by {_METHODS[solution.method]}."], lines)
+    output.give(
+        solution,
+        lambda: pl.DataFrame(table),
+        [f"{problem}, {'maximised' if problem.maximise else 'minimised'} by {_METHODS[solution.method]}."],
+        lines,
+    )

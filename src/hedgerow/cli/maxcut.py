@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from hedgerow.cli.options import Decimal, File, check_jobs
+from hedgerow.cli.options import File, Json, Reading, Report, check_jobs, style_of
 from hedgerow.cli.terminal import aligned
 from hedgerow.core.errors import InputError
 
@@ -21,8 +21,9 @@ def maxcut(
     seed: int = 0,
     jobs: int | None = None,
     out: Path | None = None,
-    decimal: Decimal = None,
-    json: bool = False,
+    report: Report = None,
+    json: Json = False,
+    reading: Reading | None = None,
 ) -> None:
     """Split a graph in two so that the edges between the sides weigh the most, and bound the best possible cut.
 
@@ -39,8 +40,6 @@ def maxcut(
         seed: Fixes the random choices.
         jobs: Threads. Default: all.
         out: Write the solution here: as .json, which `hedgerow verify` checks, or as a table of the vertices.
-        decimal: The decimal mark, where a table leaves it open.
-        json: Print one JSON object instead of the summary.
     """
     import polars as pl
 
@@ -51,7 +50,7 @@ def maxcut(
 
     if bound_only and (sweeps is not None or no_polish):
         raise InputError("--bound-only finds no cut, so --sweeps and --no-polish do not apply")
-    output, jobs, graph = Output([file], out, json), check_jobs(jobs), read_graph(file, decimal=decimal)
+    output, jobs, graph = Output([file], out, report, json), check_jobs(jobs), read_graph(file, **style_of(reading))
 
     def table(columns: dict[str, Any]) -> pl.DataFrame:
         return pl.DataFrame({"vertex": label_column("vertex", list(graph.labels))} | columns)
@@ -60,7 +59,7 @@ def maxcut(
         with interruptible():
             bound = max_cut_bound(graph, gap=1e-4 if gap is None else gap, seconds=seconds, seed=seed)
         axes = {f"v{axis}": column for axis, column in enumerate(bound.primal.T, start=1)}
-        output.give(bound, "the relaxation is worth", lambda: table({"y": bound.dual} | axes), points=False)
+        output.give(bound, lambda: table({"y": bound.dual} | axes), points=False)
         return
     with interruptible():
         cut = max_cut(
@@ -83,4 +82,4 @@ def maxcut(
         ("ratio proven for the final cut", cut.proven_ratio),
     ]
     lines = [f"{graph}, with {rounding} rounding:", *aligned([row for row in rows if row[1] is not None])]
-    output.give(cut, "the cut weighs", lambda: table({"side": cut.primal}), lines)
+    output.give(cut, lambda: table({"side": cut.primal}), lines)

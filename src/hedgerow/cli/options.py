@@ -2,24 +2,60 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 from hedgerow.core.errors import whole_number
 
+
+def _html(_: Any, path: Path | None) -> None:
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise ValueError("A report is a page, so its name must end in .html.")
+
+
 File = Annotated[Path, Parameter(allow_leading_hyphen=True)]
 OptionalFile = Annotated[Path | None, Parameter(allow_leading_hyphen=True)]
-Decimal = Literal[".", ","] | None
-DateOrder = Literal["dmy", "mdy", "ymd"] | None
+Report = Annotated[
+    Path | None, Parameter(validator=_html, help="Draw the run in this .html file, which works offline.")
+]
+Json = Annotated[bool, Parameter(help="Print one JSON object instead of the summary.")]
 Header = Literal["yes", "no"] | None
 Layout = Literal["scp", "rail"] | None
 Names = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 
 
+_READING = Parameter(group=Group("Where a table leaves it open", sort_key=1))
+
+
 @Parameter(name="*")
 @dataclass(kw_only=True)
-class Shared:
+class Reading:
+    decimal: Annotated[Literal[".", ","] | None, _READING, Parameter(help="The decimal mark.")] = None
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None, _READING, Parameter(help="The order of day, month and year.")
+    ] = None
+    missing: Annotated[
+        list[str] | None,
+        _READING,
+        Parameter(allow_leading_hyphen=True, help="More words for a missing value, separated by commas."),
+    ] = None
+    drop: Annotated[list[str] | None, _READING, Parameter(help="units, totals or both: leave out such a row.")] = None
+    encoding: Annotated[
+        str | None, _READING, Parameter(help="That of text in neither Unicode nor Windows-1252, such as cp1251.")
+    ] = None
+
+
+def style_of(reading: Reading | None) -> dict[str, Any]:
+    """As keywords for the readers."""
+    given = reading or Reading()
+    lists = {"missing": as_names(given.missing), "drop": as_names(given.drop)}
+    return {"decimal": given.decimal, "date_order": given.date_order, "encoding": given.encoding} | lists
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class Shared(Reading):
     time: str | None = None
     """The column that puts rows in order. A series' rows of equal time are all predicted before any is learned."""
     series: str | None = None
@@ -40,12 +76,8 @@ class Shared:
     """The name of that column."""
     weights: bool = False
     """Add a column of weights for each expert to --out."""
-    json: bool = False
-    """Print one JSON object instead of the summary."""
-    decimal: Decimal = None
-    """The decimal mark, where the file leaves it open."""
-    date_order: DateOrder = None
-    """The order of day, month and year, where the file leaves it open."""
+    report: Report = None
+    json: Json = False
     jobs: int | None = None
     """Threads for many series. Default: all."""
 

@@ -1,6 +1,7 @@
 """The table that `--out` gets: the input's rows, with the predictions and perhaps the weights."""
 
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,11 @@ def extended(sheet: Sheet, numeric: list[str], added: list[pl.Series]) -> pl.Dat
             raise InputError(f"{sheet.path}: the output would replace the column {name!r}; {hint}")
     parsed = [_whole_if_it_can_be(sheet.numbers(name)) for name in numeric if sheet.cells[name].dtype == pl.String]
     return sheet.cells.with_columns(*parsed, *added)
+
+
+def discard(batches: Iterable[pl.DataFrame]) -> None:
+    """In the place of a writer, so that the work is still done."""
+    deque(batches, maxlen=0)
 
 
 def label_column(name: str, labels: list[Any]) -> pl.Series:

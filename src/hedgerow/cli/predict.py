@@ -1,8 +1,10 @@
 """`hedgerow predict`"""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from hedgerow.cli.options import DateOrder, Decimal, File, check_jobs
+from hedgerow.cli.options import File, Json, Reading, Report, check_jobs, style_of
 
 
 def predict(
@@ -14,9 +16,9 @@ def predict(
     out_column: str = "prediction",
     label: str | None = None,
     jobs: int | None = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    json: bool = False,
+    report: Report = None,
+    json: Json = False,
+    reading: Reading | None = None,
 ) -> None:
     """Predict a class, with probabilities, for each row of a table.
 
@@ -29,34 +31,51 @@ def predict(
         out_column: The name of the prediction's column.
         label: A column of true classes to score the predictions against.
         jobs: Threads. Default: all.
-        decimal: The decimal mark, where the file leaves it open.
-        date_order: The order of day, month and year, where the file leaves it open.
-        json: Print one JSON object instead of the summary.
     """
     import numpy as np
     import polars as pl
 
     from hedgerow.cli import examples, output, scoring
+    from hedgerow.cli.reporting import write_report
     from hedgerow.cli.terminal import working
+    from hedgerow.formats.batches import read_batches
     from hedgerow.formats.files import require_distinct
-    from hedgerow.formats.tables import Sheet
     from hedgerow.formats.writing import table_writer
 
     check_jobs(jobs)
-    require_distinct([model, file], [out])
-    write, classifier = out and table_writer(out), examples.load_classifier(model).set_params(n_jobs=jobs)
-    sheet = Sheet(file, decimal=decimal, date_order=date_order, keys=[label])
-    with working(), sheet.naming_places():
-        X = examples.for_model(sheet, classifier)
-        chances, classes = classifier.predict_proba(X), classifier.classes_.tolist()
-        winners = chances.argmax(axis=1)
-        counts = dict(zip(map(str, classes), np.bincount(winners, minlength=len(classes)).tolist(), strict=True))
-        scores = label and scoring.score(classifier, examples.labelled(sheet, X, label, None).spelled_as(classes))
-    if write:
-        added = [pl.Series(f"probability_{name}", column) for name, column in zip(classes, chances.T, strict=True)]
-        write(
-            output.extended(
-                sheet, examples.numeric(sheet, X), [output.label_column(out_column, classes).gather(winners), *added]
-            )
-        )
-    scoring.show_predictions({"rows": len(winners), "predicted": counts, "scores": scores}, out, json)
+    require_distinct([model, file], [out, report])
+    write, classifier = (
+        table_writer(out) if out else output.discard,
+        examples.load_classifier(model).set_params(n_jobs=jobs),
+    )
+    classes = classifier.classes_.tolist()
+    marks: list[scoring.Marks] = []
+    shown: list[tuple[Any, Any]] = []
+    counts = np.zeros(len(classes), np.int64)
+
+    def predicted() -> Iterator[pl.DataFrame]:
+        for sheet in read_batches(file, keys=[label], **style_of(reading)):
+            with sheet.naming_places():
+                X = examples.for_model(sheet, classifier)
+                winners = (chances := classifier.predict_proba(X)).argmax(axis=1)
+                counts[:] += np.bincount(winners, minlength=len(classes))
+                rows = None
+                if label and (known := examples.has_label(sheet, label, required=sheet.part.last and not marks)).any():
+                    rows = examples.labelled(sheet, X, label, None).spelled_as(classes)
+                    marks.append(scoring.Marks.of(classes, chances[known], rows))
+            if report and not shown:
+                shown.append((chances, rows))
+            if out:
+                added = [pl.Series(f"probability_{name}", own) for name, own in zip(classes, chances.T, strict=True)]
+                prediction = output.label_column(out_column, classes).gather(winners)
+                yield output.extended(sheet, examples.numeric(sheet, X), [prediction, *added])
+
+    def page(pages: Any) -> Any:
+        ((chances, rows),) = shown
+        return pages.of_predictions(classifier, counts, chances, rows and pages.Trial.of(classifier, rows.X, rows.y))
+
+    with working():
+        write(predicted())
+    write_report(report, "boosting", page)
+    facts = {"rows": int(counts.sum()), "predicted": dict(zip(map(str, classes), counts.tolist(), strict=True))}
+    scoring.show_predictions(facts | {"scores": scoring.figures(marks)}, out, json)

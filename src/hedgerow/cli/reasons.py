@@ -9,7 +9,8 @@ import polars as pl
 
 from hedgerow.boosting.classifier import BASE_COLUMN, AdaBoostClassifier
 from hedgerow.cli import examples, output
-from hedgerow.cli.terminal import aligned, count
+from hedgerow.cli.terminal import aligned
+from hedgerow.core.words import count
 from hedgerow.formats.tables import Sheet
 
 _ROWS_SHOWN, _REASONS_SHOWN, _FEATURES_SHOWN = 5, 4, 20

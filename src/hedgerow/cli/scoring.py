@@ -1,15 +1,18 @@
 """What `train` and `predict` report."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from hedgerow.boosting.classifier import AdaBoostClassifier
 from hedgerow.cli.examples import Labelled
-from hedgerow.cli.terminal import abridged, aligned, count, guarantee_facts, guarantee_lines, say_json, say_sections
+from hedgerow.cli.terminal import abridged, aligned, guarantee_facts, guarantee_lines, say_json, say_sections
+from hedgerow.core.arrays import Floats, Mask
 from hedgerow.core.inputs import factorise
+from hedgerow.core.words import count
 
 _TITLES = {
     "accuracy": "accuracy",
@@ -20,29 +23,44 @@ _TITLES = {
 }
 
 
+class Marks(NamedTuple):
+    """For each row: its class's place, or a number below 0; whether it was predicted; and two probabilities."""
+
+    truth: NDArray[Any]
+    right: Mask
+    given: Floats
+    last: Floats
+    weights: Floats
+    classes: int
+
+    @classmethod
+    def of(cls, classes: list[Any], chances: Floats, rows: Labelled) -> "Marks":
+        """A class that the model does not know counts as a confident mistake."""
+        (labels, codes), places = factorise(rows.y), {label: place for place, label in enumerate(classes)}
+        truth = np.array([places.get(label, -1 - code) for code, label in enumerate(labels)], np.int32)[codes]
+        given = np.where(truth >= 0, chances[np.arange(len(truth)), np.maximum(truth, 0)], 0.0)
+        return cls(truth, chances.argmax(axis=1) == truth, given, chances[:, -1].copy(), rows.weights, len(classes))
+
+
 def score(classifier: AdaBoostClassifier, rows: Labelled) -> dict[str, Any] | None:
-    """Weighted figures. A class that the model does not know counts as a confident mistake."""
-    if not rows.weights.any():
+    return figures([Marks.of(classifier.classes_.tolist(), classifier.predict_proba(rows.X), rows)])
+
+
+def figures(batches: list[Marks]) -> dict[str, Any] | None:
+    if not any(batch.weights.any() for batch in batches):
         return None
-    chances, (labels, codes), weights = (
-        classifier.predict_proba(rows.X),
-        factorise(rows.y),
-        rows.weights / rows.weights.sum(),
-    )
-    places = {label: place for place, label in enumerate(classifier.classes_.tolist())}
-    truth = np.array([places.get(label, -1) for label in labels])[codes]
-    given = np.where(truth >= 0, chances[np.arange(len(truth)), truth], 0.0)
-    totals = np.bincount(codes, weights)
+    truth, right, given, last, weights = map(np.concatenate, zip(*(batch[:5] for batch in batches), strict=True))
+    totals = np.bincount(truth - truth.min(), weights) / weights.sum()
     scores = {
         "rows": len(truth),
-        "accuracy": float(np.average(chances.argmax(axis=1) == truth, weights=rows.weights)),
+        "accuracy": float(np.average(right, weights=weights)),
         "majority_accuracy": float(totals.max()),
-        "log_loss": float(-weights @ np.log(np.maximum(given, 1e-15))),
+        "log_loss": float(np.average(-np.log(np.maximum(given, 1e-15)), weights=weights)),
     }
-    if chances.shape[1] == 2 and set(truth[weights > 0].tolist()) == {0, 1}:
-        rarer = int(weights @ truth <= 0.5)
+    if batches[0].classes == 2 and truth.min() == 0 and len(totals) == 2 and totals.all():
+        rarer = int(totals[1] <= 0.5)
         for name, metric in (("roc_auc", roc_auc_score), ("average_precision", average_precision_score)):
-            scores[name] = float(metric(truth == rarer, chances[:, rarer], sample_weight=weights))
+            scores[name] = float(metric(truth == rarer, last if rarer else -last, sample_weight=weights))
     return scores
 
 

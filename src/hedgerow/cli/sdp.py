@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from hedgerow.cli.options import File
+from hedgerow.cli.options import File, Json, Report
 
 
 def sdp(
@@ -16,7 +16,8 @@ def sdp(
     trace: float | None = None,
     seed: int = 0,
     out: Path | None = None,
-    json: bool = False,
+    report: Report = None,
+    json: Json = False,
 ) -> None:
     """Solve a semidefinite program: minimise c'x such that the sum of x_i F_i, less F_0, is positive semidefinite.
 
@@ -39,7 +40,7 @@ def sdp(
     from hedgerow.formats.sdpa import read_sdpa
     from hedgerow.sdp.solving import solve_sdp
 
-    output, problem = Output([file], out, json), read_sdpa(file)
+    output, problem = Output([file], out, report, json), read_sdpa(file)
     with interruptible(), naming(file):
         solution = solve_sdp(problem, method=method, gap=gap, seconds=seconds, trace=trace, seed=seed)
     lines = [f"{problem}: {solution.iterations:,} steps of the {method} method"]
@@ -47,4 +48,4 @@ def sdp(
         lines.append(f"DIMACS errors: {'  '.join(f'{error:.1e}' for error in errors)}")
     x = [] if solution.primal is None else solution.primal
     table = {"variable": range(1, len(x) + 1), "x": x}
-    output.give(solution, "the value is", lambda: pl.DataFrame(table), lines, points=False)
+    output.give(solution, lambda: pl.DataFrame(table), lines, points=False)

@@ -11,28 +11,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hedgerow.cli.reporting import write_report
 from hedgerow.cli.terminal import aligned, note, say_json, say_sections, working
 from hedgerow.core.arrays import Floats
 from hedgerow.core.budget import hurry
-from hedgerow.core.errors import InputError
 from hedgerow.core.solution import Solution
 from hedgerow.formats import solutions
 from hedgerow.formats.files import require_distinct
 from hedgerow.formats.saving import save
 from hedgerow.formats.writing import table_writer
-
-_STATUS = {
-    "solved": "Solved",
-    "approximate": "Not proven optimal",
-    "stopped": "Stopped short of the gap that was asked for",
-    "infeasible": "Infeasible",
-    "unbounded": "Unbounded",
-}
-_PROOF = {
-    "exact": "exact, up to rounding",
-    "tolerance": "exact for data perturbed by the residuals",
-    "probabilistic": "wrong with probability at most {:g}",
-}
 
 
 @contextmanager
@@ -61,33 +48,32 @@ class Output:
 
     inputs: list[Path | None]
     out: Path | None
+    report: Path | None
     json: bool
 
     def __post_init__(self) -> None:
-        require_distinct(self.inputs, [self.out])
-        if self.out and not self.out.resolve().parent.is_dir():
-            raise InputError(f"{self.out}: cannot be written: there is no such folder")
+        require_distinct(self.inputs, [self.out, self.report])
         if self.out and self.out.suffix.lower() != ".json":
             table_writer(self.out, others=[".json"])
 
     def give(
         self,
         solution: Solution,
-        title: str,
         table: Callable[[], pl.DataFrame],
         *sections: list[str],
         points: bool = True,
     ) -> None:
-        """`title` says what the value is. Without `points`, the printed JSON leaves out the primal and the dual."""
+        """Without `points`, the printed JSON leaves out the primal and the dual."""
         if self.out and self.out.suffix.lower() == ".json":
             save(solution, self.out)
         elif self.out:
             table_writer(self.out)(table())
+        write_report(self.report, "solvers", lambda pages: pages.of_solution(solution))
         if self.json:
             say_json(solutions.describe(solution, points=points))
         else:
             ending = f"Wrote {self.out}." if self.out else "To keep the solution, give --out."
-            say_sections(bracket_lines(solution, title), *sections, [ending])
+            say_sections(bracket_lines(solution), *sections, [ending])
 
 
 def leading(title: str, names: Sequence[Any], values: Floats, most: int = 10) -> list[str]:
@@ -98,13 +84,11 @@ def leading(title: str, names: Sequence[Any], values: Floats, most: int = 10) ->
     return [f"{title}:", *aligned(rows), *more] if rows else [f"{title}: all 0"]
 
 
-def bracket_lines(solution: Solution, title: str) -> list[str]:
-    if solution.status in ("infeasible", "unbounded"):
-        return [f"{_STATUS[solution.status]}: there is no optimum, and the solution holds the proof."]
+def bracket_lines(solution: Solution) -> list[str]:
     rows: list[tuple[str, Any]] = [
         ("optimum", f"from {solution.lower:,.10g} to {solution.upper:,.10g}"),
         ("gap", f"{solution.gap:.2g}"),
-        ("proof", _PROOF[solution.proof].format(solution.failure_probability)),
+        ("proof", solution.proof_in_words),
         ("seconds", f"{solution.seconds:.3g}"),
     ]
-    return [f"{_STATUS[solution.status]}: {title} {solution.value:,.10g}", *aligned(rows)]
+    return [solution.headline, *aligned(rows[2 * (solution.status in ("infeasible", "unbounded")) :])]

@@ -1,11 +1,15 @@
 """What `combine`, `vote` and `allocate` print: the same facts, as JSON or for a person."""
 
+from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
 
-from hedgerow.cli.terminal import abridged, aligned, count, guarantee_facts, guarantee_lines, say_json, say_sections
+from hedgerow.cli.terminal import abridged, aligned, guarantee_facts, guarantee_lines, say_json, say_sections
+from hedgerow.core.guarantee import Guarantee
+from hedgerow.core.words import count
 from hedgerow.experts.allocation import Allocator
+from hedgerow.experts.baselines import Comparison
 from hedgerow.experts.learner import Learner
 from hedgerow.experts.results import Allocation, Result, Vote
 from hedgerow.formats.tables import Sheet
@@ -13,26 +17,29 @@ from hedgerow.formats.tables import Sheet
 _SHOWN = 5
 
 
-def collect(
-    sheet: Sheet, roles: dict[str, str], learner: Learner[Any], result: Result, switches: int | None
+def judgement(
+    options: dict[str, Any], comparison: Comparison, guarantee: Guarantee, switches: int | None
 ) -> dict[str, Any]:
-    comparison, guarantee = result.compare(switches), result.guarantee
+    return {"options": options, **asdict(comparison), "switches": switches, "guarantee": guarantee_facts(guarantee)}
+
+
+def merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """What `collect` found in two batches."""
+    forecasts = [own | {"row": own["row"] + earlier.get("rows", 0)} for own in later["forecasts"]]
+    counts = {name: earlier.get(name, 0) + later[name] for name in later if name.startswith("rows")}
+    weights = {"last_weights": earlier["last_weights"]} if "last_weights" in earlier and later["series"] == 1 else {}
+    return weights | later | counts | {"forecasts": earlier.get("forecasts", []) + forecasts}
+
+
+def collect(sheet: Sheet, roles: dict[str, str], learner: Learner[Any], result: Result) -> dict[str, Any]:
     predicted = ~(result.all_asleep | result.already_learned)
     facts: dict[str, Any] = {
-        "options": learner.options,
         "experts": result.experts,
         "series": len(learner.series),
         "rows": len(predicted),
         "rows_scored": int(result.scored.sum()),
         "rows_all_asleep": int(result.all_asleep.sum()),
         "rows_already_learned": int(result.already_learned.sum()),
-        "metric": comparison.metric,
-        "scores": comparison.scores,
-        "best_expert": comparison.best_expert,
-        "switches": switches,
-        "gained": comparison.gained,
-        "verdict": comparison.verdict,
-        "guarantee": guarantee_facts(guarantee),
     }
     if isinstance(result, Vote):
         facts["mistakes"] = result.mistakes
@@ -86,13 +93,7 @@ def _heading(facts: dict[str, Any]) -> list[str]:
 def _scores(facts: dict[str, Any]) -> list[str]:
     if not facts["scores"]:
         return [facts["verdict"]]
-    expert = "of each series" if facts["best_expert"] is None else repr(facts["best_expert"])
-    labels = {
-        "best_expert": f"best expert {expert} (in hindsight)",
-        "best_fixed_mix": "best fixed mix (in hindsight)",
-        "best_switching": f"best {facts['switches']}-switch sequence (in hindsight)",
-    }
-    rows = [(labels.get(name, name), score) for name, score in facts["scores"].items()]
+    rows = Comparison(*(facts[field.name] for field in fields(Comparison))).rows(facts["switches"])
     mistakes = f", with {count(facts['mistakes'], 'mistake')}" if "mistakes" in facts else ""
     metric = facts["metric"][0].upper() + facts["metric"][1:]
     return [

@@ -1,7 +1,6 @@
 """Printing, and showing progress."""
 
 import json
-import re
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -10,14 +9,13 @@ from typing import Any, TextIO
 
 from hedgerow.core import progress
 from hedgerow.core.guarantee import Guarantee
-
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+from hedgerow.core.words import figure, printable
 
 
 def say(text: str, stream: TextIO | None = None) -> None:
     """Print text that may quote a user's file, with escape codes shown rather than obeyed."""
     stream = stream or sys.stdout
-    shown = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+    shown = printable(text)
     encoding = stream.encoding or "utf-8"
     print(shown.encode(encoding, "backslashreplace").decode(encoding), file=stream)
 
@@ -32,16 +30,6 @@ def say_sections(*sections: list[str]) -> None:
 
 def guarantee_facts(guarantee: Guarantee) -> dict[str, Any]:
     return {name: getattr(guarantee, name) for name in ("statement", "observed", "bound", "holds", "lag_cost")}
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def figure(value: Any) -> str:
-    if not isinstance(value, float):
-        return str(value)
-    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.6g}"
 
 
 def aligned(rows: list[tuple[str, Any]]) -> list[str]:

@@ -1,10 +1,12 @@
 """`hedgerow train`"""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from hedgerow.cli.options import DateOrder, Decimal, File, Names, check_jobs
+from hedgerow.cli.options import File, Json, Names, Reading, Report, check_jobs, style_of
+from hedgerow.cli.reporting import write_report
 
 
 def train(
@@ -27,9 +29,9 @@ def train(
     validation: Path | None = None,
     seed: int = 0,
     jobs: int | None = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    json: bool = False,
+    report: Report = None,
+    json: Json = False,
+    reading: Reading | None = None,
 ) -> None:
     """Train a boosted classifier on a table, and report how it does on rows that it has not seen.
 
@@ -53,9 +55,6 @@ def train(
         validation: Stop early and calibrate on this table.
         seed: Fixes the holdout and the sampling.
         jobs: Threads. Default: all.
-        decimal: The decimal mark, where the file leaves it open.
-        date_order: The order of day, month and year, where the file leaves it open.
-        json: Print one JSON object instead of the summary.
     """
     from hedgerow.boosting.classifier import AdaBoostClassifier
     from hedgerow.boosting.options import LARGEST_SEED, MOST_ROUNDS
@@ -67,7 +66,7 @@ def train(
     from hedgerow.formats.saving import save
     from hedgerow.formats.tables import Sheet
 
-    require_distinct([file, test, validation], [model])
+    require_distinct([file, test, validation], [model, report])
     for flag, value, least, most in (
         ("--rounds", rounds, 1, MOST_ROUNDS),
         ("--leaves", leaves, 2, MOST_LEAVES),
@@ -76,7 +75,7 @@ def train(
         whole_number(flag, least if value is None else value, least, most)
     check_jobs(jobs)
     share = 0.0 if test or holdout == 0 else fraction("--holdout", holdout)
-    read = partial(Sheet, decimal=decimal, date_order=date_order, keys=[label])
+    read: Callable[[Path], Sheet] = partial(Sheet, keys=[label], **style_of(reading))
     data = examples.for_training(read(file), label, weight, features, ignore, text)
     judges, unseen = (path and data.like(read(path)) for path in (validation, test))
 
@@ -103,4 +102,11 @@ def train(
                 note("No class has enough rows to hold any out, so there are no figures.")
         facts = scoring.describe(classifier, len(data.y)) | {"held_out": unseen and scoring.score(rehearsal, unseen)}
     save(classifier, model)
+    write_report(
+        report,
+        "boosting",
+        lambda pages: pages.of_classifier(
+            classifier, trial=unseen and pages.Trial.of(rehearsal, unseen.X, unseen.y, unseen.weights)
+        ),
+    )
     scoring.show_training(facts, model, json)

@@ -1,11 +1,24 @@
 """`hedgerow verify`"""
 
+from dataclasses import replace
 from importlib import import_module
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from hedgerow.cli.options import Decimal, File, Header, Layout, Names, as_flag, as_names
+from hedgerow.cli.options import (
+    File,
+    Header,
+    Json,
+    Layout,
+    Names,
+    Reading,
+    Report,
+    as_flag,
+    as_names,
+    style_of,
+)
+from hedgerow.cli.reporting import write_report
 from hedgerow.cli.terminal import say, say_json
 from hedgerow.core.errors import InputError
 
@@ -24,16 +37,19 @@ _READERS = {
 }
 
 
-def _input_of(kind: str, file: Path, demands: Path | None, **options: Any) -> Any:
+def _input_of(kind: str, file: Path, demands: Path | None, style: dict[str, Any], **options: Any) -> Any:
     module, name = _READERS[kind].split(":")
     read = getattr(import_module(f"hedgerow.formats.{module}"), name)
-    problem = read(file, **{name: value for name, value in options.items() if name in signature(read).parameters})
+    takes = signature(read).parameters
+    problem = read(
+        file, **{name: options[name] for name in options if name in takes}, **style if "style" in takes else {}
+    )
     if kind == "concurrent-flow":
         from hedgerow.formats.networks import read_demands
 
         if demands is None:
             raise InputError("this flow was solved for demands; give them again with --demands")
-        return problem, read_demands(demands, decimal=options["decimal"])
+        return problem, read_demands(demands, **style)
     return problem.numbers if kind == "ball" else problem
 
 
@@ -46,8 +62,9 @@ def verify(
     columns: Names = None,
     header: Header = None,
     layout: Layout = None,
-    decimal: Decimal = None,
-    json: bool = False,
+    report: Report = None,
+    json: Json = False,
+    reading: Reading | None = None,
 ) -> int:
     """Check a saved solution against its input. The exit status is 1 if it does not hold.
 
@@ -60,16 +77,16 @@ def verify(
         columns: As given to `game` or `ball`.
         header: As given to `game` or `ball`.
         layout: As given to `cover`.
-        decimal: The decimal mark, where a table leaves it open.
-        json: Print one JSON object instead of the summary.
     """
+    from hedgerow.formats.files import require_distinct
     from hedgerow.formats.saving import load
 
+    require_distinct([file, solution, demands], [report])
     claim = load(solution)
     if getattr(claim, "kind", None) not in _READERS:
         raise InputError(f"{solution}: it holds a {type(claim).__name__}, not a solution that a command wrote")
-    options = {"columns": as_names(columns), "header": as_flag(header), "layout": layout, "decimal": decimal}
-    problem = claim.pose(_input_of(claim.kind, file, demands, **options))
+    options = {"columns": as_names(columns), "header": as_flag(header), "layout": layout}
+    problem = claim.pose(_input_of(claim.kind, file, demands, style_of(reading), **options))
     same = problem.fingerprint == claim.fingerprint
     holds = same and claim.verify(problem)
     if not same:
@@ -78,6 +95,13 @@ def verify(
         verdict = "Does not hold: its primal and dual do not bear out its bounds and status."
     else:
         verdict = f"Holds ({claim.status}): the optimum is from {claim.lower:,.10g} to {claim.upper:,.10g}."
+    write_report(
+        report,
+        "solvers",
+        lambda pages: pages.of_solution(
+            replace(claim, problem=problem), pages.Claim(verdict, "Checked afresh against the input.", holds)
+        ),
+    )
     if json:
         say_json({"holds": holds, "same_input": same, "verdict": verdict})
     else:

@@ -16,7 +16,7 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent.parent
-_WITHOUT_KERNELS = {"cli", "formats"}
+_WITHOUT_KERNELS = {"cli", "formats", "interop", "reports"}
 # These let sums vectorise. The rest of fastmath would assume away NaN, which means "missing" here.
 _FLAGS = frozenset({"reassoc", "contract", "nsz"})
 

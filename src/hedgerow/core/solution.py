@@ -13,6 +13,12 @@ from hedgerow.core.errors import InputError
 
 Status = Literal["solved", "approximate", "stopped", "infeasible", "unbounded"]
 Proof = Literal["exact", "tolerance", "probabilistic"]
+_STATUS = {"solved": "Solved", "approximate": "Not proven optimal", "stopped": "Stopped short of the gap asked for"}
+_PROOF = {
+    "exact": "exact, up to rounding",
+    "tolerance": "exact for data perturbed by the residuals",
+    "probabilistic": "wrong with probability at most {:g}",
+}
 
 
 def relative_gap(lower: float, upper: float, floor: float = 1e-12) -> float:
@@ -47,6 +53,7 @@ class Solution(ABC):
     """
 
     kind: ClassVar[str]
+    value_is: ClassVar[str] = "the value is"
     bulky: ClassVar[tuple[str, ...]] = ()  # the fields, besides the two points, that a summary leaves out
     outcomes: ClassVar[tuple[Status, ...]] = ("solved", "approximate", "stopped")
 
@@ -68,6 +75,22 @@ class Solution(ABC):
     def __repr__(self) -> str:
         bracket = f"[{self.lower:.10g}, {self.upper:.10g}]"
         return f"{type(self).__name__}({self.status}, value={self.value:.10g}, within {bracket})"
+
+    @property
+    def headline(self) -> str:
+        if self.status not in _STATUS:
+            return f"{self.status.title()}: there is no optimum, and the solution holds the proof"
+        return f"{_STATUS[self.status]}: {self.value_is} {self.value:,.10g}"
+
+    @property
+    def bracket_in_words(self) -> str:
+        if self.status not in _STATUS:
+            return f"A witness shows it to be {self.status}"
+        return f"The optimum is from {self.lower:,.10g} to {self.upper:,.10g}, a gap of {self.gap:.2g}"
+
+    @property
+    def proof_in_words(self) -> str:
+        return _PROOF[self.proof].format(self.failure_probability)
 
     @property
     def gap(self) -> float:

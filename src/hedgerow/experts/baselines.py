@@ -1,6 +1,7 @@
 """What a run is set beside: simple rules that need no learning, and the best choices in hindsight."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hedgerow.core.arrays import Floats, Indices, Mask
+from hedgerow.core.arrays import Floats, Indices
 from hedgerow.core.errors import whole_number
 from hedgerow.core.threads import pieces, run_lanes
 from hedgerow.experts import losses
@@ -49,47 +50,88 @@ class Comparison:
     gained: bool
     verdict: str
 
+    def rows(self, switches: int | None = None) -> list[tuple[str, float]]:
+        """The scores under names for a person."""
+        expert = "of each series" if self.best_expert is None else repr(self.best_expert)
+        kind = "switching" if switches is None else f"{switches}-switch"
+        labels = {
+            "best_expert": f"best expert {expert} (in hindsight)",
+            "best_fixed_mix": "best fixed mix (in hindsight)",
+            "best_switching": f"best {kind} sequence (in hindsight)",
+        }
+        return [(labels.get(name, name), score) for name, score in self.scores.items()]
 
-def compare(
-    rows: Rows,
-    predictions: Floats,
-    scored: Mask,
-    settings: Settings,
-    experts: list[Any],
-    switches: int | None,
-) -> Comparison:
+
+def rival_losses(
+    settings: Settings, advice: Floats, predictions: Floats, outcomes: Floats
+) -> tuple[dict[str, Floats], Floats]:
+    """Each row's loss: of the run and the plain rules by name, and of the experts."""
     kind, quantile = int(settings["loss"]), float(settings["quantile"])
-    switches = None if switches is None else whole_number("switches", switches)
-    order = np.flatnonzero(scored & ~np.isnan(rows.advice).all(axis=1))
-    if not len(order):
-        return Comparison(_METRICS[kind], {}, None, False, "No row has both a prediction and an outcome to score.")
-    order = order[np.lexsort([key[order] for key in (rows.time, rows.series) if len(key)])]
-    advice, outcomes = rows.advice[order], rows.outcomes[order]
-    starts = np.flatnonzero(np.diff(rows.series[order], prepend=-1, append=-1)).astype(np.int32)
-
     plain = _plain_rules(kind, advice)
-    rules = np.column_stack([predictions[order], *plain.values()])
-    totals = dict(
-        zip(["combined", *plain], losses.loss_table(kind, quantile, rules, outcomes).sum(axis=0), strict=True)
-    )
+    rules = np.column_stack([predictions, *plain.values()])
     # While an expert sleeps, the first plain rule stands in for it.
-    asleep = np.isnan(advice)
-    own_losses = losses.loss_table(kind, quantile, np.where(asleep, rules[:, [1]], advice), outcomes)
-    by_series = np.add.reduceat(own_losses, starts[:-1])
-    by_series[np.logical_and.reduceat(asleep, starts[:-1])] = np.inf
-    totals["best_expert"] = by_series.min(axis=1).sum()
-    if kind in losses.FORECAST_LOSSES.values() and len(experts) <= MOST_EXPERTS_TO_MIX:
-        totals["best_fixed_mix"] = _best_mix_loss(kind, quantile, advice, outcomes, starts)
-    if switches is not None:
-        totals["best_switching"] = sum(
-            best_path(own_losses[start:end], switches).loss for start, end in pairwise(starts)
-        )
+    filled = np.where(asleep, rules[:, [1]], advice) if (asleep := np.isnan(advice)).any() else advice
+    own = losses.loss_table(kind, quantile, rules, outcomes).T
+    return dict(zip(["combined", *plain], own, strict=True)), losses.loss_table(kind, quantile, filled, outcomes)
 
-    means = {name: float(total) / len(order) for name, total in totals.items()}
-    scores = {name: math.sqrt(mean) if kind == losses.SQUARE else mean for name, mean in means.items()}
-    winners = np.unique(by_series.argmin(axis=1))
-    best_expert = experts[winners[0]] if len(winners) == 1 else None
-    return Comparison(_METRICS[kind], scores, best_expert, *_verdict(scores, min(plain, key=scores.__getitem__)))
+
+class Tally:
+    """The losses of a run and its rivals, summed over any number of batches."""
+
+    def __init__(self, settings: Settings, experts: list[Any]) -> None:
+        self._settings, self._experts, self._rows = settings, experts, 0
+        self._totals: Counter[str] = Counter()
+        self._by_series, self._awake = np.zeros((0, len(experts))), np.zeros((0, len(experts)), bool)
+
+    def add(self, rows: Rows, predictions: Floats, *, whole: bool = False, switches: int | None = None) -> None:
+        """The best mix and the best sequence need each series `whole`."""
+        kind, quantile = int(self._settings["loss"]), float(self._settings["quantile"])
+        order = np.flatnonzero(~np.isnan(predictions + rows.outcomes) & ~np.isnan(rows.advice).all(axis=1))
+        if not len(order):
+            return
+        order = order[np.lexsort([key[order] for key in (rows.time, rows.series) if len(key)])]
+        advice, outcomes, series = rows.advice[order], rows.outcomes[order], rows.series[order]
+        starts = np.flatnonzero(np.diff(series, prepend=-1, append=-1)).astype(np.int32)
+        rules, own_losses = rival_losses(self._settings, advice, predictions[order], outcomes)
+        totals: dict[str, Any] = {name: own.sum() for name, own in rules.items()} | {"best_expert": 0.0}
+        more = [(0, max(series[-1] + 1 - len(self._awake), 0)), (0, 0)]
+        self._by_series, self._awake = np.pad(self._by_series, more), np.pad(self._awake, more)
+        self._by_series[series[starts[:-1]]] += np.add.reduceat(own_losses, starts[:-1])
+        self._awake[series[starts[:-1]]] |= ~np.logical_and.reduceat(np.isnan(advice), starts[:-1])
+        if whole and kind in losses.FORECAST_LOSSES.values() and len(self._experts) <= MOST_EXPERTS_TO_MIX:
+            totals["best_fixed_mix"] = _best_mix_loss(kind, quantile, advice, outcomes, starts)
+        if switches is not None:
+            switches = whole_number("switches", switches)
+            totals["best_switching"] = sum(
+                best_path(own_losses[start:end], switches).loss for start, end in pairwise(starts)
+            )
+        self._totals.update(totals)
+        self._rows += len(order)
+
+    def join(self, other: "Tally") -> "Tally":
+        """Take in a tally of other series."""
+        self._totals.update(other._totals)
+        self._rows += other._rows
+        self._by_series, self._awake = (
+            np.vstack([self._by_series, other._by_series]),
+            np.vstack([self._awake, other._awake]),
+        )
+        return self
+
+    def comparison(self) -> Comparison:
+        kind = int(self._settings["loss"])
+        if not self._rows:
+            return Comparison(_METRICS[kind], {}, None, False, "No row has both a prediction and an outcome to score.")
+        by_series = np.where(self._awake, self._by_series, np.inf)[self._awake.any(axis=1)]
+        totals = dict(self._totals) | {"best_expert": by_series.min(axis=1).sum()}
+        means = {name: float(total) / self._rows for name, total in totals.items()}
+        scores = {name: math.sqrt(mean) if kind == losses.SQUARE else mean for name, mean in means.items()}
+        winners, plain = (
+            np.unique(by_series.argmin(axis=1)),
+            [name for name in scores if name in ("mean", "median", "majority")],
+        )
+        best_expert = self._experts[winners[0]] if len(winners) == 1 else None
+        return Comparison(_METRICS[kind], scores, best_expert, *_verdict(scores, min(plain, key=scores.__getitem__)))
 
 
 def _plain_rules(kind: int, advice: Floats) -> dict[str, Floats]:

@@ -5,6 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -120,6 +121,9 @@ class Learner(ABC, Generic[Run]):
         self._check_times(table, outcomes)
         advice = self._widen(names, advice)
         self._time_kind = table.time_kind or self._time_kind
+        kind: Any = type(self)
+        prior = {"prior": self.prior} if self.prior else {}
+        blank = None if self._series else partial(kind, self.experts, **self.options, **prior)
         numbers = self._series_numbers(table.keys if len(advice) else [])
         same_numbers = numbers == list(range(len(numbers)))
         series = table.series if same_numbers else np.array(numbers, dtype=np.int32)[table.series]
@@ -130,7 +134,9 @@ class Learner(ABC, Generic[Run]):
             backlogs = {number: self._backlogs.setdefault(number, Backlog()) for number in numbers}
             played = batch.play_on(self._engine, backlogs, rows, self._delay, threads)
         labels = self._coding.decode(played.predictions)
-        return self._result(Record(table, rows, played, labels, self.experts, self._engine.settings[0], self.guarantee))
+        return self._result(
+            Record(table, rows, played, labels, self.experts, self._engine.settings[0], self.guarantee, blank)
+        )
 
     def _check_times(self, table: Table, outcomes: Floats) -> None:
         if self._time_kind and table.time_kind and table.time_kind != self._time_kind:

@@ -15,7 +15,7 @@ from hedgerow.core.threads import pieces, run_lanes
 MOST_CELLS = 250_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Switching:
     """The best sequence of experts in hindsight.
 
@@ -26,6 +26,10 @@ class Switching:
 
     loss: float
     path: Indices
+
+    def __repr__(self) -> str:
+        switches = np.count_nonzero(np.diff(self.path))
+        return f"Switching(loss {self.loss:,.6g}, {switches:,} switches in {len(self.path):,} rounds)"
 
 
 @dense_step

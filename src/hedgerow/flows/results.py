@@ -64,6 +64,7 @@ class MaxFlow(_Flow):
     """
 
     kind = "max-flow"
+    value_is = "the flow is"
 
     source: Any
     sink: Any
@@ -108,6 +109,7 @@ class ConcurrentFlow(_Flow):
     """
 
     kind = "concurrent-flow"
+    value_is = "the multiple of the demand that fits is"
     bulky = ("routes",)
 
     routes: Paths

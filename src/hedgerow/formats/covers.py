@@ -1,5 +1,7 @@
 """Set cover: the two layouts of the OR-Library, or a table of set, element and cost."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -14,7 +16,7 @@ LAYOUTS = ("scp", "rail")
 MOST_ELEMENTS = 10_000_000
 
 
-def read_cover(path: PathLike, *, layout: str | None = None, decimal: str | None = None) -> CoverProblem:
+def read_cover(path: PathLike, *, layout: str | None = None, **style: Any) -> CoverProblem:
     """Read an OR-Library file, or a table with a row for each element of each set.
 
     `layout` is "scp", which lists each element's sets, or "rail", which lists each set's elements. It is needed only
@@ -27,7 +29,7 @@ def read_cover(path: PathLike, *, layout: str | None = None, decimal: str | None
         if tokens := counted_numbers(data, (2,)):
             with tokens.naming_lines():
                 return _library(tokens, layout)
-    sheet = Sheet(path, decimal=decimal, data=data)
+    sheet = Sheet(path, data=data, **style)
     with sheet.naming_places():
         return _table(sheet)
 

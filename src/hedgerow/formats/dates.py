@@ -27,16 +27,19 @@ _CERTAIN = [
         for order in (f"%d {month}", f"{month} %d")
         for year in _YEARS
     ),
-    *(layout for month in _MONTHS for layout in (f"{month} %Y", f"%Y {month}", f"%Y {month} %d")),
+    *(layout for month in _MONTHS for layout in (f"{month} %Y", f"{month} %y", f"%Y {month}", f"%Y {month} %d")),
 ]
 ORDERS = {"dmy": ["%d %m %Y", "%d %m %y"], "mdy": ["%m %d %Y", "%m %d %y"], "ymd": ["%y %m %d"]}
 
 
-def iso_dates(text: pl.Series, order: str | None) -> pl.Series:
-    """Blanked text as ISO dates. `order` settles dates such as 01/02/2024: "dmy", "mdy" or "ymd"."""
+def iso_dates(text: pl.Series, order: str | None) -> tuple[pl.Series, str | None]:
+    """Blanked text as ISO dates. `order` settles dates such as 01/02/2024: "dmy", "mdy" or "ymd".
+
+    Also returns the order, if just one fits.
+    """
     values = text.filter(~text.str.contains(ISO)).unique(maintain_order=True).to_list()
     if not values:
-        return text
+        return text, None
     # Dotted dates have the day first wherever they are used.
     dotted = all(re.match(r"\d\d?\. ?\d\d?\. ?\d{4}", value) for value in values)
     orders = [order] if order else ["dmy"] if dotted else list(ORDERS)
@@ -52,7 +55,7 @@ def iso_dates(text: pl.Series, order: str | None) -> pl.Series:
             days = " or ".join(sorted({str(date)[:10] for date in dates}))
             cause = f"{value!r} could be {days}; settle it with --date-order dmy, mdy or ymd"
             raise InputError(cause, row=text.index_of(value), column=text.name)
-    return text.replace(values, complete[0])
+    return text.replace(values, complete[0]), orders[readings.index(complete[0])] if len(complete) == 1 else None
 
 
 def _iso(value: str, order: str) -> str | None:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 
 import polars as pl
@@ -11,6 +12,7 @@ import polars as pl
 from hedgerow.core.errors import InputError
 from hedgerow.formats.files import as_utf8
 from hedgerow.formats.grid import SAMPLE_ROWS, Grid, find_header, places
+from hedgerow.formats.limits import MOST_CELLS, require_shape
 
 # On a tie the earlier wins, since commas also occur inside numbers.
 _SEPARATORS = "\t;|,"
@@ -18,8 +20,8 @@ _SEPARATORS = "\t;|,"
 _SPACED = re.compile(rb"(?:#.*\n|\n)*+ *[-+.\d][-+.\deE]*(?: +[-+.\w]+)+ *(?:\n|$)")
 
 
-def read_delimited(data: bytes, headed: bool = True) -> Grid:
-    text = as_utf8(data, "a text, Parquet or Excel table")
+def read_delimited(data: bytes, headed: bool = True, encoding: str | None = None) -> Grid:
+    text = as_utf8(data, "a text, Parquet or Excel table", encoding)
     if not headed and _SPACED.match(text):
         text = b"\n".join(line if line.startswith(b"#") else b"\t".join(line.split()) for line in text.split(b"\n"))
     head = b"".join(islice(io.BytesIO(text), 2 * SAMPLE_ROWS)).decode()
@@ -40,13 +42,23 @@ def read_delimited(data: bytes, headed: bool = True) -> Grid:
             start, first_line = stream.tell(), reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"this is not a table: {error}") from None
-    last_row = text[text.rfind(b"\n") + 1 :]
-    cut_short = bool(last_row.strip()) and last_row.count(separator.encode()) + 1 < sum(map(bool, header))
+    require_shape(1, len(header))
+    blank = Grid(header if headed else places(header), pl.DataFrame(), 0, separator, above=above)
+    return more_rows(blank, text, first_line, len(head[:start].encode()))
+
+
+def more_rows(like: Grid, text: bytes, first_line: int, start: int = 0) -> Grid:
+    """Rows under the header of another grid, from the byte `start` of UTF-8 text on."""
+    separator, width, last_row = like.separator, len(like.header), text[text.rfind(b"\n") + 1 :]
+    cut_short = bool(last_row.strip(b" " + separator.encode())) and last_row.count(separator.encode()) + 1 < sum(
+        map(bool, like.header)
+    )
+    # A short row takes the memory of a full one.
+    require_shape(text.count(b"\n"), width, min(max(10 * len(text), 20_000_000), MOST_CELLS))
     # One column more than the header takes a trailing separator.
-    names = separator.join(f"c{index}" for index in range(len(header) + 1))
-    text = b"".join([f"{names}\n".encode(), memoryview(text)[len(head[:start].encode()) :]])
-    cells = _split(text, separator, len(header), first_line)
-    return Grid(header if headed else places(header), cells, first_line, separator, cut_short, above)
+    names = separator.join(f"c{index}" for index in range(width + 1))
+    cells = _split(b"".join([f"{names}\n".encode(), memoryview(text)[start:]]), separator, width, first_line)
+    return replace(like, cells=cells, first_line=first_line, cut_short=cut_short)
 
 
 def _sample(stream: io.StringIO, separator: str) -> list[list[str]]:

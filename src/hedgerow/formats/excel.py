@@ -8,12 +8,15 @@ import polars as pl
 
 from hedgerow.core.errors import InputError
 from hedgerow.formats.grid import SAMPLE_ROWS, Grid, find_header, places
+from hedgerow.formats.limits import require_workbook
 
 # It warns of each empty column, which here is an ordinary thing: an expert who sleeps.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def read_excel(data: bytes, headed: bool = True) -> Grid:
+    if data.startswith(b"PK"):
+        require_workbook(data)
     try:
         book = fastexcel.read_excel(data)
         top = book.load_sheet(0, header_row=None, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string").to_polars()

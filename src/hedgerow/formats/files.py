@@ -1,31 +1,41 @@
 """Reading bytes, and writing a file whole or not at all."""
 
 import gzip
+import io
 import os
 import secrets
 import shutil
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
 import charset_normalizer
 
 from hedgerow.core.errors import InputError
+from hedgerow.formats.limits import read_within, require_size
 
 PathLike = str | os.PathLike[str]
-PARQUET, WORKBOOKS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+GZIP, PARQUET, WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# Among all code pages, a few accents in a table of numbers are mostly given to the wrong one.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
 
 
 def read_bytes(path: PathLike) -> bytes:
     """The contents of a file, or of standard input for "-", unpacked if they are gzipped."""
-    try:
-        data = sys.stdin.buffer.read() if str(path) == "-" else Path(path).read_bytes()
-        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
+    with naming(path):
+        try:
+            if str(path) != "-" and Path(path).is_file():
+                require_size(Path(path).stat().st_size)
+                data = Path(path).read_bytes()
+            else:
+                with nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).open("rb") as stream:
+                    data = read_within(stream)
+            return read_within(gzip.open(packed := io.BytesIO(data)), packed) if data.startswith(GZIP) else data
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
 
 def title_of(path: PathLike) -> str:
@@ -46,19 +56,35 @@ def is_text(data: bytes) -> bool:
     return not data.startswith((PARQUET, *WORKBOOKS))
 
 
-def as_utf8(data: bytes, expected: str) -> bytes:
-    """Text in any encoding as UTF-8, with no byte order mark and with "\\n" ending its lines."""
-    decoded = charset_normalizer.from_bytes(data).best()
-    if decoded is None:
-        raise InputError(f"this is not {expected}")
-    return str(decoded).removeprefix("\ufeff").encode().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+def decoded(data: bytes, expected: str, encoding: str | None = None) -> charset_normalizer.CharsetMatch:
+    among = [encoding] if encoding else _ENCODINGS
+    found = charset_normalizer.from_bytes(data, cp_isolation=among, threshold=100 if encoding else 0.2).best()
+    if found is None:
+        advice = "save it as UTF-8 or, for a table, name its encoding with --encoding"
+        raise InputError(f"this is not {expected} in {encoding or 'Unicode or Windows-1252'}; {advice}")
+    return found
+
+
+def as_utf8(data: bytes, expected: str, encoding: str | None = None) -> bytes:
+    """Text as UTF-8, with no byte order mark and with "\\n" ending its lines."""
+    text = str(decoded(data, expected, encoding)).removeprefix("\ufeff").encode(errors="replace")
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+
+
+def opening(data: bytes) -> bytes:
+    """The letters and digits with which a file begins, whatever its encoding, by which to tell its format."""
+    start = data[:100_000] if is_text(data) else b""
+    return start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").replace(b"\r", b"\n")
 
 
 def require_distinct(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:
+    """Before any work: that no output replaces an input or another output, and that each has a folder."""
     taken = {path.resolve() for path in inputs if path}
     for path in filter(None, outputs):
         if path.resolve() in taken:
             raise InputError(f"{path}: the inputs and each output must be different files")
+        if not path.resolve().parent.is_dir():
+            raise InputError(f"{path}: cannot be written: there is no such folder")
         taken.add(path.resolve())
 
 

@@ -10,24 +10,21 @@ import numpy as np
 from hedgerow.core.arrays import Floats
 from hedgerow.core.errors import InputError
 from hedgerow.core.matrices import as_matrix
-from hedgerow.formats.files import PathLike, as_utf8, is_text, naming, read_bytes
+from hedgerow.formats.files import PathLike, as_utf8, naming, opening, read_bytes
 from hedgerow.formats.matrices import read_matrix
 from hedgerow.solvers.games.problem import Game
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}"]|[^\s,{}"]+', re.DOTALL)
 
 
-def read_game(
-    path: PathLike, *, header: bool | None = None, decimal: str | None = None, columns: Sequence[str] = ()
-) -> Game:
+def read_game(path: PathLike, *, header: bool | None = None, columns: Sequence[str] = (), **style: Any) -> Game:
     """Read what the row player wins: a table, with or without names, or a constant-sum Gambit .nfg file.
 
     `header` says whether a table's first row is names, where the file leaves that open. `columns` picks some of them.
     """
     data = read_bytes(path)
-    start = data[:200].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    if not (is_text(data) and re.match(rb"[NE]FG\s+\d", start)):
-        return Game(*read_matrix(path, header=header, decimal=decimal, columns=columns, data=data, game=True))
+    if not re.match(rb"[NE]FG\s+\d", start := opening(data).lstrip()):
+        return Game(*read_matrix(path, header=header, columns=columns, data=data, game=True, **style))
     with naming(path):
         if start.startswith(b"EFG"):
             raise InputError("this game is in extensive form; have Gambit export its strategic form, .nfg")

@@ -1,5 +1,7 @@
 """Weighted graphs: the format of Gset and Biq Mac, or a table of edges."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -13,7 +15,7 @@ from hedgerow.maxcut.graph import MOST_VERTICES, Graph, as_graph
 _NO_HEADER = "the first line must be the numbers of vertices and edges, or a header: source,target,weight"
 
 
-def read_graph(path: PathLike, *, decimal: str | None = None) -> Graph:
+def read_graph(path: PathLike, **style: Any) -> Graph:
     """Read `n m` and then m lines `i j weight`, counted from 1; or a table with a row for each edge.
 
     A missing weight is 1, repeated edges are summed, and loops are dropped.
@@ -24,7 +26,7 @@ def read_graph(path: PathLike, *, decimal: str | None = None) -> Graph:
             del data
             with tokens.naming_lines():
                 return _gset(tokens)
-    sheet = Sheet(path, decimal=decimal, data=data)
+    sheet = Sheet(path, data=data, **style)
     with sheet.naming_places():
         sheet.require_whole()
         if sheet.cells.width == 1:

@@ -21,6 +21,7 @@ class Grid:
         first_line: The line of the first row below the header, from 1. It is 0 for Parquet, which has no lines.
         separator: Empty unless the file is text.
         cut_short: Whether the text ends in the middle of a row.
+        rows_before: In Parquet that is read in batches, the rows of the earlier ones.
         above: The rows above the table, such as a title.
     """
 
@@ -29,6 +30,7 @@ class Grid:
     first_line: int
     separator: str = ""
     cut_short: bool = False
+    rows_before: int = 0
     above: Sequence[list[str]] = ()
 
 

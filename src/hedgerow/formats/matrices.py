@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -30,22 +31,24 @@ def read_matrix(
     path: PathLike,
     *,
     header: bool | None = None,
-    decimal: str | None = None,
     columns: Sequence[str] | None = None,
     data: bytes | None = None,
     game: bool = False,
+    **style: Any,
 ) -> Matrix:
     """The first column names the rows if it is text, or is headed by nothing, "id" or the like.
 
     `header` says whether the first row names the columns, where the file leaves that open. `columns` picks some.
     A `game` is more likely square than not, which settles some doubts.
     """
-    data = read_bytes(path) if data is None else data
+    data = None if Path(path).is_dir() else read_bytes(path) if data is None else data
     with naming(path):
-        grid, headed = _with_names(read_grid(data, header=False), header, game)
-        if game and decimal is None and min(grid.cells.shape) > 1:
+        grid, headed = _with_names(
+            read_grid(Path(path) if data is None else data, False, style.get("encoding")), header, game
+        )
+        if game and not style.get("decimal") and min(grid.cells.shape) > 1:
             _refuse_pairs(grid)
-    sheet = Sheet(path, decimal=decimal, grid=grid)
+    sheet = Sheet(path, grid=grid, **style)
     with sheet.naming_places():
         first, *others = names = sheet.cells.columns
         unnamed = first in sheet.unnamed or _NAMING.fullmatch(name_key(first))

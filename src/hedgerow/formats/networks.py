@@ -11,7 +11,7 @@ from hedgerow.core.arrays import Floats
 from hedgerow.core.edges import Edges, edge_columns, names_ends
 from hedgerow.core.errors import InputError, refuse_rows
 from hedgerow.flows.network import MOST_NODES, Network, as_demands, as_network, crossed
-from hedgerow.formats.files import PathLike, as_utf8, is_text, naming, read_bytes
+from hedgerow.formats.files import PathLike, as_utf8, naming, opening, read_bytes
 from hedgerow.formats.tables import Sheet
 from hedgerow.formats.tokens import Tokens
 
@@ -21,33 +21,28 @@ _TNTP = re.compile(rb"(?mi)^[ \t]*<(NUMBER OF \w+|END OF METADATA)>")
 _DIMACS = re.compile(rb"(?m)^[ \t]*p[ \t]+(\w+)[ \t]+(\d{1,18})[ \t]+(\d{1,18})[ \t]*$")
 
 
-def read_network(path: PathLike, *, decimal: str | None = None) -> Network:
+def read_network(path: PathLike, **style: Any) -> Network:
     """Read a TNTP network, a DIMACS max-flow problem, or a table of source, target and capacity."""
     data = read_bytes(path)
     with naming(path):
-        text = _text(data)
-        if _TNTP.search(text, 0, 100_000):
-            return _tntp_network(text)
-        if problem := _DIMACS.search(text, 0, 100_000):
-            return _dimacs(text, problem)
-    return _of_table(path, data, "capacity", as_network, decimal)
+        if _TNTP.search(start := opening(data)):
+            return _tntp_network(as_utf8(data, "a TNTP file"))
+        if problem := _DIMACS.search(start):
+            return _dimacs(as_utf8(data, "a DIMACS file"), problem)
+    return _of_table(path, data, "capacity", as_network, style)
 
 
-def read_demands(path: PathLike, *, decimal: str | None = None) -> Edges:
+def read_demands(path: PathLike, **style: Any) -> Edges:
     """Read TNTP trips, a table of origin, destination and demand, or a table with the nodes down and across."""
     data = read_bytes(path)
     with naming(path):
-        if _TNTP.search(text := _text(data), 0, 100_000):
-            return _tntp_trips(text)
-    return _of_table(path, data, "demand", as_demands, decimal)
+        if _TNTP.search(opening(data)):
+            return _tntp_trips(as_utf8(data, "a TNTP file"))
+    return _of_table(path, data, "demand", as_demands, style)
 
 
-def _text(data: bytes) -> bytes:
-    return as_utf8(data, "a text, Parquet or Excel file") if is_text(data) else b""
-
-
-def _of_table(path: PathLike, data: bytes, number: str, pose: Callable[[Any], Posed], decimal: str | None) -> Posed:
-    sheet = Sheet(path, decimal=decimal, data=data)
+def _of_table(path: PathLike, data: bytes, number: str, pose: Callable[[Any], Posed], style: Any) -> Posed:
+    sheet = Sheet(path, data=data, **style)
     with sheet.naming_places():
         sheet.require_whole()
         first, *others = names = sheet.cells.columns

@@ -38,7 +38,9 @@ def parse_numbers(text: pl.Series, decimal: str) -> pl.Series:
 class NumberReader:
     """Reads a table's text columns as numbers, settling the decimal mark from the cells themselves."""
 
-    def __init__(self, cells: pl.DataFrame, separator: str, decimal: str | None) -> None:
+    def __init__(self, cells: pl.DataFrame, separator: str, decimal: str | None, settled: dict[str, str]) -> None:
+        """`settled` keeps the mark that earlier batches of the file have shown."""
+        self._settled = settled
         self._cells, self._separator, self._decimal = cells, separator, decimal
         self._cache: dict[str, dict[str, pl.Series]] = {}
 
@@ -66,13 +68,17 @@ class NumberReader:
         if best.count() < text.count() and (stray := best.is_null() & blanked(text).is_not_null()).any():
             row = stray.arg_true()[0]
             raise InputError(
-                f"{text[row]!r} is not a number; correct it or, if it may be missing, empty it", row=row, column=name
+                f"{text[row]!r} is not a number; correct it or, if it means missing, name it in --missing",
+                row=row,
+                column=name,
             )
         rivals = [reading for reading in readings.values() if reading.count() == best.count()]
+        if len(rivals) < len(readings):
+            self._settled.setdefault("decimal", "." if best is readings["."] else ",")
         if len(rivals) == 1 or rivals[0].equals(rivals[1]):
             return best
-        if self._agreed_mark:
-            return readings[self._agreed_mark]
+        if mark := self._agreed_mark:
+            return readings[mark]
         row = (rivals[0] != rivals[1]).arg_true()[0]
         cause = f"{text[row]!r} could be {rivals[0][row]:g} or {rivals[1][row]:g}"
         raise InputError(f"{cause}; settle it with --decimal . or --decimal ,", row=row, column=name)
@@ -103,7 +109,9 @@ class NumberReader:
                 marks.add(fits[0])
             commas |= bool(fits and text.str.contains(",").any())
         # With no sign of a decimal comma anywhere, 1.234 is taken at its word.
-        return marks.pop() if len(marks) == 1 else None if marks or commas else "."
+        return (
+            marks.pop() if len(marks) == 1 else None if marks else self._settled.get("decimal", None if commas else ".")
+        )
 
 
 def _may_be_grouped(text: pl.Series) -> bool:

@@ -40,17 +40,17 @@ def read_locations(sheet: Sheet, key: str) -> pl.DataFrame:
     return pl.DataFrame([sheet.text(key_column(names, key)).alias(key), *coordinates])
 
 
-def read_summaries(path: PathLike, locations: PathLike | None, label: str, decimal: str | None) -> Summaries:
+def read_summaries(path: PathLike, locations: PathLike | None, label: str, **style: Any) -> Summaries:
     data = read_bytes(path)
     with naming(path):
         if tokens := counted_numbers(data, (1, 2)):
             if locations is not None:
                 raise InputError("it gives its own locations, so leave out --locations")
             return _princeton(tokens)
-    sheet = Sheet(path, decimal=decimal, data=data)
+    sheet = Sheet(path, data=data, **style)
     if locations is None:
         raise InputError(f"{sheet.path}: it does not begin with two counts, so it is a table, and needs --locations")
-    places = Sheet(locations, decimal=decimal)
+    places = Sheet(locations, **style)
     with places.naming_places():
         table = read_locations(places, "location")
         if (bad := table["location"].is_null() | ~table["location"].is_first_distinct()).any():

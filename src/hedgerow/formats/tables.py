@@ -1,32 +1,43 @@
 """The table reader: CSV and its relatives, Parquet and Excel, as people save them."""
 
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
 from hedgerow.core.errors import InputError, unknown
 from hedgerow.core.inputs import as_column, as_times, name_key
+from hedgerow.formats import stray_rows
 from hedgerow.formats.dates import ISO, ORDERS, iso_dates
 from hedgerow.formats.delimited import read_delimited
 from hedgerow.formats.files import PARQUET, WORKBOOKS, PathLike, read_bytes, title_of
 from hedgerow.formats.grid import Grid
 from hedgerow.formats.numerals import MISSING_LABELS, NumberReader, blanked
+from hedgerow.formats.parquet import read_parquet
 
-_TOTAL = re.compile(r"\s*(grand |sub)?(totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
 _DATE = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})"
 # The apostrophe that keeps a spreadsheet from running text as a formula.
 _ESCAPE = r"^'([=+\-@])"
 
 
+class Part(NamedTuple):
+    """Where a batch stands in its file. `settled` keeps what the batches have shown of the file's style."""
+
+    settled: dict[str, str]
+    first: bool
+    last: bool
+
+
 class Sheet:
     """A file's cells as they were saved, and its columns read as numbers, times or text on request.
 
-    In the columns `keys`, a last value such as "Total" is a name like any other, not the mark of a totals row.
-    `data` is the file's contents, and `grid` its cells, if they have been read already.
+    The first keywords are those of `read_table`. In the columns `keys`, a last value such as "Total" is a name like any
+    other. `data` is the file's contents, and `grid` its cells, if they have been read already.
 
     Attributes:
         cells: The rows that are not blank. In a text file every cell is text.
@@ -39,27 +50,52 @@ class Sheet:
         *,
         decimal: str | None = None,
         date_order: str | None = None,
+        missing: Sequence[str] = (),
+        drop: Sequence[str] = (),
+        encoding: str | None = None,
         keys: Sequence[str | None] = (),
         data: bytes | None = None,
         grid: Grid | None = None,
+        part: Part | None = None,
     ) -> None:
-        if decimal not in (None, ".", ","):
-            raise unknown("decimal mark", decimal, ".,")
-        if date_order not in (None, *ORDERS):
-            raise unknown("date order", date_order, ORDERS)
-        self.path, self._date_order = title_of(path), date_order
-        data = read_bytes(path) if data is None and grid is None else data
+        missing, drop = ([own] if isinstance(own, str) else own for own in (missing, drop))
+        for kind, given, choices in [
+            ("decimal mark", decimal, ".,"),
+            ("date order", date_order, ORDERS),
+            *(("kind of row to drop", own, stray_rows.KINDS) for own in drop),
+        ]:
+            if given not in (None, *choices):
+                raise unknown(kind, given, choices)
+        self.path, self._date_order, self.part = title_of(path), date_order, part or Part({}, first=True, last=True)
+        source = b"" if grid else data if data is not None else Path(path) if Path(path).is_dir() else read_bytes(path)
         with self.naming_places():
-            self._grid = grid = grid or _headed(read_grid(data or b""))
-            del data
-            cells, self.unnamed = _named_columns(grid)
+            self._grid = grid = grid or _headed(read_grid(source, encoding=encoding))
+            del data, source
+            cells, self.unnamed = _named_columns(grid, self.part)
             # In Parquet a row of nulls is a round in which all sleep, not a gap in the layout.
             kept = ~_blank_rows(cells) if grid.first_line else pl.repeat(True, len(cells), eager=True)
             self.cells, self._rows = cells if kept.all() else cells.filter(kept), kept.arg_true()
-            if self.cells.is_empty():
+            if missing:
+                self.cells = pl.DataFrame([_without_words(column, missing) for column in self.cells])
+            if self.part.first and grid.first_line:
+                self._settle(stray_rows.units_row(self.cells), "units" in drop, slice(1, None))
+            if self.part.last:
+                self._settle(stray_rows.totals_row(self.cells, keys), "totals" in drop, slice(-1))
+            if self.cells.is_empty() and self.part.first and self.part.last:
                 raise InputError("there are no rows below the header")
-            _refuse_totals(self.cells, keys)
-        self._numbers = NumberReader(self.cells, grid.separator, decimal)
+        self._numbers = NumberReader(self.cells, grid.separator, decimal, self.part.settled)
+
+    def _settle(self, stray_row: InputError | None, dropped: bool, rest: slice) -> None:
+        if stray_row and not dropped:
+            raise stray_row
+        if stray_row:
+            self.cells, self._rows = self.cells[rest], self._rows[rest]
+
+    def split(self, row: int) -> tuple[Grid, Grid]:
+        """The file's rows before this one of `cells`, and from it on."""
+        grid, index = self._grid, self._rows[row] if row else 0
+        rest = {"first_line": self._line(index)} if grid.first_line else {"rows_before": grid.rows_before + index}
+        return replace(grid, cells=grid.cells[:index], cut_short=False), replace(grid, cells=grid.cells[index:], **rest)  # type: ignore[arg-type]
 
     def find(self, name: str) -> str:
         """The column that a user means by `name`, whatever its letter case and spacing."""
@@ -74,9 +110,12 @@ class Sheet:
         """Where a row of `cells` stands in the file."""
         grid, index = self._grid, self._rows[row]
         if not grid.separator:
-            return f"row {index + max(grid.first_line, 1)}"
-        breaks = sum(int(column.str.count_matches("\n").sum()) for column in grid.cells.head(index))
-        return f"line {grid.first_line + index + breaks}"
+            return f"row {index + grid.rows_before + max(grid.first_line, 1)}"
+        return f"line {self._line(index)}"
+
+    def _line(self, index: int) -> int:
+        breaks = sum(int(column.str.count_matches("\n").sum()) for column in self._grid.cells.head(index))
+        return self._grid.first_line + index + breaks
 
     @contextmanager
     def naming_places(self) -> Iterator[None]:
@@ -181,7 +220,13 @@ class Sheet:
             return column
         if column.dtype == pl.String and column.str.contains(ISO).all():
             return column
-        return iso_dates(blanked(self.text(name)), self._date_order) if self.is_text(name) else self.numbers(name)
+        if not self.is_text(name):
+            return self.numbers(name)
+        dates, order = iso_dates(
+            blanked(self.text(name)), self._date_order or self.part.settled.get(f"order of {name}")
+        )
+        self.part.settled.update({f"order of {name}": order} if order else {})
+        return dates
 
 
 def _trimmed(column: pl.Series) -> pl.Series:
@@ -195,19 +240,26 @@ def _without_missing(text: pl.Series) -> pl.Series:
     return text.set(text.str.to_lowercase().is_in(MISSING_LABELS).fill_null(False), None)
 
 
-def read_grid(data: bytes, header: bool = True) -> Grid:
-    """Without a `header`, the first row is among the cells, and the columns are named by their places."""
-    if data.startswith(PARQUET):
-        try:
-            frame = pl.read_parquet(io.BytesIO(data))
-        except (pl.exceptions.PolarsError, OSError) as error:
-            raise InputError(f"the Parquet file is damaged ({error})") from None
-        return Grid(frame.columns, frame, 0)
-    if data.startswith(WORKBOOKS):
+def _without_words(column: pl.Series, words: Sequence[str]) -> pl.Series:
+    spelled = pl.Series([str(word).strip().lower() for word in words])
+    if column.dtype.is_numeric():
+        found = column.cast(pl.Float64).is_in(spelled.cast(pl.Float64, strict=False).drop_nulls().implode())
+    elif column.dtype == pl.String:
+        found = column.str.strip_chars().str.to_lowercase().is_in(spelled.implode())
+    else:
+        return column
+    return column.zip_with(~found.fill_null(False), column.clear(len(column)))
+
+
+def read_grid(source: bytes | Path, header: bool = True, encoding: str | None = None) -> Grid:
+    """A file's contents, or a folder. Without a `header`, the first row is among the cells."""
+    if isinstance(source, Path) or source.startswith(PARQUET):
+        return read_parquet(source)
+    if source.startswith(WORKBOOKS):
         from hedgerow.formats.excel import read_excel
 
-        return read_excel(data, header)
-    return read_delimited(data, header)
+        return read_excel(source, header)
+    return read_delimited(source, header, encoding)
 
 
 def _headed(grid: Grid) -> Grid:
@@ -219,16 +271,21 @@ def _headed(grid: Grid) -> Grid:
     return grid
 
 
-def _named_columns(grid: Grid) -> tuple[pl.DataFrame, set[str]]:
+def _named_columns(grid: Grid, part: Part) -> tuple[pl.DataFrame, set[str]]:
     """The cells under their names, less columns with neither a name nor a value, and the names made up."""
     header = [re.sub(_ESCAPE, r"\1", name.strip()) for name in grid.header]
     names = [name or f"column {index + 1}" for index, name in enumerate(header)]
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(f"{count} columns are named {name!r}")
-    columns = zip(names, header, grid.cells, strict=True)
-    cells = pl.DataFrame({name: column for name, given, column in columns if given or not _is_blank(column).all()})
-    return cells, set(names) - set(header)
+    cells = {}
+    for name, given, column in zip(names, header, grid.cells, strict=True):
+        filled = given or not _is_blank(column).all()
+        if part.settled.setdefault(f"keep {name}", "yes" * bool(filled)):
+            cells[name] = column
+        elif filled:
+            raise InputError("it has no name, and is empty at first; give it a header", column=name)
+    return pl.DataFrame(cells), set(names) - set(header)
 
 
 def _is_blank(column: pl.Series) -> pl.Series:
@@ -243,23 +300,28 @@ def _blank_rows(cells: pl.DataFrame) -> pl.Series:
     return blank
 
 
-def _refuse_totals(cells: pl.DataFrame, keys: Sequence[str | None]) -> None:
-    for name, last in zip(cells.columns, cells.row(-1), strict=True):
-        if name_key(name) in map(name_key, keys):
-            continue
-        if isinstance(last, str) and _TOTAL.fullmatch(last) and len(cells) > 2 and (cells[name] == last).sum() == 1:
-            raise InputError(f"{last!r} marks a totals row; delete it", row=len(cells) - 1, column=name)
-
-
 def read_table(
-    path: PathLike, *, decimal: str | None = None, date_order: str | None = None, text: Sequence[str] = ()
+    path: PathLike,
+    *,
+    text: Sequence[str] = (),
+    decimal: str | None = None,
+    date_order: str | None = None,
+    missing: Sequence[str] = (),
+    drop: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> pl.DataFrame:
-    """Read a CSV, TSV, Parquet or Excel file (its first sheet) as a polars frame. "-" is standard input.
+    """Read a CSV, TSV, Parquet or Excel file (its first sheet), or a folder of Parquet files, as a polars frame.
 
-    Each column is read as `Sheet.typed` says, except that those named in `text` stay text. `decimal` and
-    `date_order` settle the decimal mark and the order of day and month where the file does not.
+    Args:
+        path: "-" is standard input.
+        text: Columns that stay text. The others become numbers or dates where they hold those.
+        decimal: "." or ",", where the file leaves it open.
+        date_order: "dmy", "mdy" or "ymd", likewise.
+        missing: More words that mean a missing value.
+        drop: "units" and "totals" leave out such a row, if there is one.
+        encoding: That of a text file in neither Unicode nor Windows-1252.
     """
-    sheet = Sheet(path, decimal=decimal, date_order=date_order)
+    sheet = Sheet(path, decimal=decimal, date_order=date_order, missing=missing, drop=drop, encoding=encoding)
     with sheet.naming_places():
         as_text = set(map(sheet.find, text))
         return pl.DataFrame(

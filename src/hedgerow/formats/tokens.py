@@ -10,7 +10,7 @@ import polars as pl
 
 from hedgerow.core.arrays import Floats, Indices
 from hedgerow.core.errors import InputError
-from hedgerow.formats.files import as_utf8, is_text
+from hedgerow.formats.files import as_utf8, opening
 
 _BYTES_AT_A_TIME = 4_000_000
 
@@ -87,7 +87,7 @@ def _numbers(words: pl.Series, counts: list[Indices]) -> Floats:
 
 def counted_numbers(data: bytes, header_sizes: tuple[int, ...]) -> Tokens | None:
     """A file's numbers if its first line, comments apart, is so many counts. None if it is a table instead."""
-    text = as_utf8(data, "a text, Parquet or Excel file") if is_text(data) else b""
-    lines = (line.split(b"#")[0].split(b"%")[0].split() for line in io.BytesIO(text))
+    lines = (line.split(b"#")[0].split(b"%")[0].split() for line in io.BytesIO(opening(data)))
     words = next(filter(None, lines), [])
-    return Tokens(text) if len(words) in header_sizes and all(word.lstrip(b"+-").isdigit() for word in words) else None
+    counts = len(words) in header_sizes and all(word.lstrip(b"+-").isdigit() for word in words)
+    return Tokens(as_utf8(data, "a text file")) if counts else None

@@ -2,16 +2,20 @@
 
 import gzip
 import io
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import polars as pl
 
 from hedgerow.core.errors import InputError
 from hedgerow.formats.files import PathLike, replacing
 
+Tables = pl.DataFrame | Iterable[pl.DataFrame]
+
+_CELLS_AT_A_TIME = 4_000_000
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_575, 16_384
 
 
@@ -24,44 +28,68 @@ def _as_text(column: pl.Series) -> pl.Series:
     return ("'" + text).zip_with(formula.fill_null(False), text).alias(column.name) if formula.any() else text
 
 
-def _write_text(frame: pl.DataFrame, file: BinaryIO, separator: str = ",") -> None:
-    names = _as_text(pl.Series(frame.columns))
-    pl.DataFrame(dict(zip(names, map(_as_text, frame), strict=True))).write_csv(file, separator=separator)
+def _write_text(frames: Iterable[pl.DataFrame], file: Any, separator: str = ",") -> None:
+    for number, frame in enumerate(frames):
+        safe = pl.DataFrame(dict(zip(_as_text(pl.Series(frame.columns)), map(_as_text, frame), strict=True)))
+        for start in range(0, len(safe) or 1, rows := _CELLS_AT_A_TIME // max(safe.width, 1) + 1):
+            safe[start : start + rows].write_csv(
+                text := io.BytesIO(), separator=separator, include_header=not number + start
+            )
+            file.write(text.getbuffer())
 
 
-def _write_gzip(frame: pl.DataFrame, file: BinaryIO) -> None:
-    _write_text(frame, text := io.BytesIO())
-    file.write(gzip.compress(text.getbuffer(), compresslevel=3))
+def _write_gzip(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    with gzip.GzipFile("", "wb", compresslevel=2, fileobj=file, mtime=0) as packed:
+        _write_text(frames, packed)
 
 
-def _write_excel(frame: pl.DataFrame, file: BinaryIO) -> None:
+def _write_parquet(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    """Batches wait on disk beside the file, since a later one may need wider types."""
+    first, second = next(batches := iter(frames)), next(batches, None)
+    if second is None:
+        first.write_parquet(file)
+        return
+    with tempfile.TemporaryDirectory(prefix=".", suffix=".part", dir=Path(file.name).parent) as folder:
+        parts: list[pl.LazyFrame] = []
+        for frame in chain([first, second], batches):
+            frame.write_parquet(path := Path(folder, str(len(parts))), compression="lz4")
+            parts.append(pl.scan_parquet(path, glob=False))
+        pl.concat(parts, how="vertical_relaxed", parallel=False).sink_parquet(file)
+
+
+def _write_excel(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
     import xlsxwriter
 
-    if frame.height > _EXCEL_ROWS or frame.width > _EXCEL_COLUMNS:
-        raise InputError(f"Excel holds {_EXCEL_ROWS:,} rows of {_EXCEL_COLUMNS:,} columns; write .csv or .parquet")
+    parts = []
+    for frame in frames:
+        parts.append(frame)
+        if sum(map(len, parts)) > _EXCEL_ROWS or frame.width > _EXCEL_COLUMNS:
+            raise InputError(f"Excel holds {_EXCEL_ROWS:,} rows of {_EXCEL_COLUMNS:,} columns; write .csv or .parquet")
+    frame = pl.concat(parts, how="vertical_relaxed")
     # Excel's numbers have 15 digits, so longer identifiers go in as text.
     long = [column.cast(pl.String) for column in frame if column.dtype.is_integer() and (column.abs() >= 10**15).any()]
     dates = {"remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
-    book = xlsxwriter.Workbook(file, {"nan_inf_to_errors": True, "in_memory": True} | dates)
+    book = xlsxwriter.Workbook(packed := io.BytesIO(), {"nan_inf_to_errors": True, "in_memory": True} | dates)
     sheet = book.add_worksheet()
     for number, row in enumerate(chain([frame.columns], frame.with_columns(long).iter_rows())):
         for index, cell in enumerate(row):
             # `write` would run text that looks like a formula.
             (sheet.write_string if isinstance(cell, str) else sheet.write)(number, index, cell)
     book.close()
+    file.write(packed.getbuffer())
 
 
-_WRITERS: dict[str, Callable[[pl.DataFrame, BinaryIO], object]] = {
+_WRITERS: dict[str, Callable[[Iterable[pl.DataFrame], BinaryIO], object]] = {
     ".csv": _write_text,
-    ".tsv": lambda frame, file: _write_text(frame, file, "\t"),
+    ".tsv": lambda frames, file: _write_text(frames, file, "\t"),
     ".csv.gz": _write_gzip,
-    ".parquet": lambda frame, file: frame.write_parquet(file),
+    ".parquet": _write_parquet,
     ".xlsx": _write_excel,
 }
 
 
-def table_writer(path: PathLike, others: Sequence[str] = ()) -> Callable[[pl.DataFrame], None]:
-    """A function that writes a table to `path`. Asking for it first finds a bad suffix before any work.
+def table_writer(path: PathLike, others: Sequence[str] = ()) -> Callable[[Tables], None]:
+    """A function that writes a table, or its batches, to `path`. Asking first finds a bad suffix before any work.
 
     `others` are suffixes that the caller writes by itself.
     """
@@ -69,10 +97,10 @@ def table_writer(path: PathLike, others: Sequence[str] = ()) -> Callable[[pl.Dat
     if suffix is None:
         raise InputError(f"{path}: the suffix picks the format, and must be one of {', '.join([*others, *_WRITERS])}")
 
-    def write(frame: pl.DataFrame) -> None:
+    def write(table: Tables) -> None:
         with replacing(path) as file:
             try:
-                _WRITERS[suffix](frame, file)
+                _WRITERS[suffix]([table] if isinstance(table, pl.DataFrame) else table, file)
             except (pl.exceptions.PolarsError, TypeError) as error:
                 raise InputError(f"{path}: cannot be written: {error}") from None
 

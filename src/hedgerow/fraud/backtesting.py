@@ -1,6 +1,6 @@
 """Backtests: train on the past, wait for the labels, and score the days that follow."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
@@ -14,13 +14,14 @@ from hedgerow.fraud import metrics, training
 from hedgerow.fraud.clock import DAY, NEVER, date_of, day_of
 from hedgerow.fraud.habits import districts_of, feature_table
 from hedgerow.fraud.log import Log, as_log
+from hedgerow.fraud.places import Districts
 from hedgerow.fraud.policy import USUAL_BUDGET
 from hedgerow.fraud.rolling import Featured, blend, scores_by_age
 from hedgerow.fraud.settings import MOST_DAYS, Settings
 from hedgerow.fraud.training import Period
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Backtest:
     """What a detector would have achieved.
 
@@ -34,7 +35,8 @@ class Backtest:
         rivals: In a rolling backtest, the average precision of the model trained once and of each age by itself.
         guarantee: The training error's bound or, in a rolling backtest, that of the blend's regret.
         scores: For each row of the input, its probability of fraud; NaN outside the test period.
-        tested: For each row of the input, whether it is among the `test_rows`.
+        tested, frauds: For each row of the input, whether it is among the `test_rows`, and a fraud among those.
+        districts: The clusters of the terminals, if they have locations.
     """
 
     average_precision: float
@@ -53,9 +55,15 @@ class Backtest:
     known_rows: int
     unlabelled_rows: int
     rivals: dict[str, float]
-    guarantee: Guarantee = field(repr=False)
-    scores: Floats = field(repr=False)
-    tested: Mask = field(repr=False)
+    guarantee: Guarantee
+    scores: Floats
+    tested: Mask
+    frauds: Mask
+    districts: Districts | None
+
+    def __repr__(self) -> str:
+        figures = f"average precision {self.average_precision:.3f}, card precision {self.card_precision:.3f}"
+        return f"Backtest({self.test_period[0]} to {self.test_period[1]}, {self.test_rows:,} rows, {figures})"
 
 
 def backtest(
@@ -98,7 +106,7 @@ def backtest(
     training.require_both(log.fraud[rows[judged]], "test", test)
 
     needed = Period(train.first, test.end).rows(log, options) if rolling else np.concatenate([lessons, rows])
-    featured = Featured(log, needed, feature_table(log, needed, options, districts_of(options, log)))
+    featured = Featured(log, needed, feature_table(log, needed, options, districts := districts_of(options, log)))
     model = training.fit_model(featured.of(lessons), log.fraud[lessons], options)
     scores, guarantee, rivals = training.chances(model, featured.of(rows)), model.guarantee_, {}
     if rolling:
@@ -122,6 +130,8 @@ def backtest(
         guarantee=guarantee,
         scores=log.in_input_order(scores, rows, len(log.time), np.nan),
         tested=log.in_input_order(judged, rows, len(log.time), False),
+        frauds=log.in_input_order(judged & log.fraud[rows], rows, len(log.time), False),
+        districts=districts,
     )
 
 

@@ -54,7 +54,7 @@ class LocationClusterer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.__dict__.pop("feature_names_in_", None)
         if X is not None and (width := self._amounts(X, reset=True).shape[1]) != len(area):
             raise InputError(f"X has {width} columns, but there are {len(area)} locations")
-        self._area = area = area.in_order_of(list(getattr(self, "feature_names_in_", [])))
+        self.area_ = area = area.in_order_of(list(getattr(self, "feature_names_in_", [])))
         self.labels_ = area.clusters(self.n_clusters, even=self.even)
         self.edges_, self.lengths_, self.n_features_in_ = area.edges, area.lengths, len(area)
         return self

@@ -1,6 +1,6 @@
 """`Detector`: a model, its threshold and the history that it needs to score the next transactions."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Self
 
@@ -28,7 +28,7 @@ from hedgerow.fraud.training import Period
 _DAYS_OF_GRACE = 7
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Scored:
     """The verdict on a table of transactions.
 
@@ -37,12 +37,17 @@ class Scored:
         alerts: A frame, most urgent first, with each alert's `row` in the input (from 0) and its reasons.
         new_labels: How many transactions of the history got a label, or another one.
         too_late: How many rows are new, but too old for the history to score them.
+        guarantee: That of the model.
     """
 
-    scores: Floats = field(repr=False)
+    scores: Floats
     alerts: Any
     new_labels: int
     too_late: int
+    guarantee: Guarantee
+
+    def __repr__(self) -> str:
+        return f"Scored({len(self.alerts):,} alerts among {np.isfinite(self.scores).sum():,} transactions)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,13 +134,19 @@ class Detector:
             remember: Add the table to the history, ready for the next day.
             allow_gap: Go on although the history seems to lack transactions.
         """
+        return self.score_part(transactions, since, remember=remember, allow_gap=allow_gap, may_idle=False)
+
+    def score_part(
+        self, transactions: Any, since: date | str | None, *, remember: bool, allow_gap: bool, may_idle: bool
+    ) -> Scored:
+        """`score`, for whole days of a longer table. Such a part `may_idle`, and have nothing to score."""
         fitted, settings, table = self.fitted, self.settings, Columns(transactions, "the transactions")
         past, clock, new = fitted.history, settings.clock, read_log(table, settings, needs_labels=False)
         log, fresh, new_labels = both = joined(past.log, new)
         if not allow_gap:
             past.refuse_gaps(both, clock)
         rows, day = self._to_score(both, since)
-        if not len(rows) and not (remember and (new.arrival != NEVER).any()):
+        if not (len(rows) or may_idle or (remember and (new.arrival != NEVER).any())):
             raise InputError(
                 f"there is no transaction to score from {date_of(day)} on, and no label in a column"
                 f" {settings.label!r} to remember; to judge earlier days, run a backtest"
@@ -149,7 +160,9 @@ class Detector:
             kept = replace(past, log=recent(log, clock.start_of(first_day)), first_day=first_day, current_day=day)
             self._fitted = replace(fitted, history=kept)
         too_late = int(fresh[log.between(start - HORIZON, start)].sum())
-        return Scored(log.in_input_order(scores, rows, table.rows, np.nan), alerts, new_labels, too_late)
+        return Scored(
+            log.in_input_order(scores, rows, table.rows, np.nan), alerts, new_labels, too_late, self.guarantee_
+        )
 
     def _to_score(self, both: Joined, since: date | str | None) -> tuple[NDArray[np.int64], int]:
         """The table's rows from some day on and, unless the user names the day, any that were posted late."""

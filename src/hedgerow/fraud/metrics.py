@@ -42,6 +42,11 @@ class Ranking:
         as_fraud = as_genuine + (self._bad / alerts).cumsum() + precision - value
         return float(value), np.where(self._fraud, as_fraud[self._level], as_genuine[self._level]) / frauds
 
+    def curve(self) -> tuple[Floats, Floats]:
+        """The recall and the precision at each fraud's score, from the highest down."""
+        caught, steps = self._bad[::-1].cumsum(), self._bad[::-1] > 0
+        return caught[steps] / caught[-1], (caught / self._all[::-1].cumsum())[steps]
+
     def roc_auc(self) -> tuple[float, Floats]:
         bad, good = self._bad, self._all - self._bad
         beats, beaten = (good.cumsum() - good / 2) / good.sum(), 1 - (bad.cumsum() - bad / 2) / bad.sum()

@@ -120,10 +120,11 @@ class Map:
 
 @dataclass(frozen=True, eq=False)
 class Districts:
-    """The cluster of each terminal that has a location."""
+    """The cluster of each terminal that has a location. The map is not saved."""
 
     terminals: pl.Series
     clusters: Indices
+    area: Map | None = None
 
     @classmethod
     def of(cls, locations: Any, terminal: str, count: int | None) -> "Districts":
@@ -136,7 +137,7 @@ class Districts:
             refuse_rows(bad, "each location needs a terminal of its own", column)
         # In the order of the names, so that the order of the table's rows breaks no tie.
         area = Map(area.positions[first], area.geographic)
-        return cls(names, area.clusters(round(math.sqrt(len(area))) if count is None else count, even=True))
+        return cls(names, area.clusters(round(math.sqrt(len(area))) if count is None else count, even=True), area)
 
     def lookup(self, terminals: pl.Series) -> Indices:
         """The cluster of each terminal and then of a missing one. Those without a location get one past the last."""

@@ -49,7 +49,7 @@ def fit_summaries(
         choice = _Choice(clusters, rounds, algorithm or "doubling")
     else:
         probe = LocationClusterer(locations, 1, geographic=geographic).fit(amounts)
-        search = _Search(probe._amounts(amounts, reset=False), as_column(labels, "labels"), probe._area, seed, n_jobs)
+        search = _Search(probe._amounts(amounts, reset=False), as_column(labels, "labels"), probe.area_, seed, n_jobs)
         choice = search.run(clusters, rounds, algorithm)
     clusterer = LocationClusterer(locations, choice.clusters, geographic=geographic)
     return Pipeline([("clusters", clusterer), ("boosting", _booster(choice, seed, n_jobs))]).fit(amounts, labels)

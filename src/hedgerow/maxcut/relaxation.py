@@ -139,6 +139,7 @@ def relax(
                     needed, stalls = math.inf, 0
                 elif stalls > 2:
                     break
+        budget.note(value, prover.best.bound)
         if prover.best.bound - value <= slack:
             return embedding, ascent.sweeps
         progress.report("Bounding", max(climb.used, (slack / max(gain, slack)) ** 0.25 / 2))

@@ -17,6 +17,7 @@ class Relaxation(Solution):
     """`primal` has a unit vector for each vertex, worth `lower`. `dual` is y, whose sum `upper` bounds every cut."""
 
     kind = "max-cut-bound"
+    value_is = "the relaxation is worth"
 
     labels: Sequence[Any]
 
@@ -43,11 +44,14 @@ class Cut(Solution):
         regime: Whether that is more than 0.8446 of the total weight. None with negative weights.
         rounding, lam: The rule, and its lambda: 1 is the hyperplane, and 0 a uniformly random cut.
         expected_cut, rounded_cut: What the rounding gives on average, and what it gave.
+        expectations: Some lambdas, and the expected cut at each.
         promised_ratio: Theory's least ratio of `expected_cut` to `relaxation`. None with negative weights.
         proven_ratio: `value` over `upper`, so this cut is at least that share of the best. None if it is negative.
     """
 
     kind = "max-cut"
+    value_is = "the cut weighs"
+    bulky = ("expectations",)
 
     relaxation: float
     regime: Literal["light", "heavy"] | None
@@ -58,6 +62,7 @@ class Cut(Solution):
     promised_ratio: float | None
     proven_ratio: float | None
     labels: Sequence[Any]
+    expectations: Any = ()
 
     @property
     def sides(self) -> dict[Any, int]:

@@ -56,18 +56,22 @@ class Plan:
     lam: float
     expected_cut: float
     promised_ratio: float | None
+    expectations: Floats
 
     @classmethod
     def of(cls, graph: Adjacency, embedding: Embedding, rounding: str, lam: float | None) -> "Plan":
         forward = graph.ends > graph.tails().view(np.uint32)
         cosines, weights = embedding.cosines[forward], graph.weights[forward]
         lambdas = _LAMBDAS if lam is None and rounding == "outward" else np.array([1.0 if lam is None else lam])
-        tried = {float(lambdas[0]), _best_lambda(cosines, weights, lambdas)}
+        curve = _expectations(cosines, weights)
+        tried = {float(lambdas[0]), float(lambdas[curve[1].argmax() if len(lambdas) > 1 else 0])}
         expected, chosen = max((float(weights @ chance_of_cut(cosines, own)), own) for own in tried)
         if (weights < 0).any() or not len(weights):
-            return cls(None, rounding, chosen, expected, None)
+            return cls(None, rounding, chosen, expected, None, curve)
         share = min(float(weights @ (1 - cosines) / 2 / weights.sum()), 1.0)
-        return cls("heavy" if share > HEAVY else "light", rounding, chosen, expected, promised_ratio(share, lambdas))
+        return cls(
+            "heavy" if share > HEAVY else "light", rounding, chosen, expected, promised_ratio(share, lambdas), curve
+        )
 
     def draw(self, vectors: Floats, rng: np.random.Generator) -> Sides:
         """Each vertex's own new dimension is never stored: it adds one more Gaussian."""
@@ -75,8 +79,8 @@ class Plan:
         return -(math.sqrt(self.lam) * shared + math.sqrt(1 - self.lam) * own < 0).astype(np.int8)
 
 
-def _best_lambda(cosines: Floats, weights: Floats, lambdas: Floats) -> float:
+def _expectations(cosines: Floats, weights: Floats) -> Floats:
     if len(cosines) > _BINS:
         bins = np.rint(chance_of_cut(cosines, 1) * _BINS).astype(np.int64)
         cosines, weights = np.cos(np.linspace(0, math.pi, _BINS + 1)), totals_by(bins, weights, _BINS + 1)
-    return float(lambdas[np.argmax(chance_of_cut(cosines, lambdas[:, None]) @ weights)])
+    return np.vstack([_LAMBDAS, chance_of_cut(cosines, _LAMBDAS[:, None]) @ weights])

@@ -60,6 +60,7 @@ def max_cut_bound(graph: Any, *, gap: float = 1e-4, seconds: float | None = None
         **_proven_by(prover.best),
         iterations=sweeps,
         seconds=budget.elapsed,
+        history=budget.history,
         wanted_gap=gap,
         gap_floor=floor,
         problem=problem,
@@ -114,6 +115,7 @@ class _Cutting:
             **_proven_by(self.prover.best),
             iterations=round(self.budget.taken / max(self.graph.work, 1)),
             seconds=self.budget.elapsed,
+            history=self.budget.history,
             wanted_gap=wanted,
             gap_floor=0.0,
             problem=self.problem,
@@ -208,9 +210,11 @@ def cut_of(
     embedding, _ = relax(graph, cutting.prover, gap, budget.part(share), seed, 300 + 10**8 // (graph.work + 1000))
     sides, facts = cutting.rounded(embedding, rounding, None)
     del embedding
+    budget.note(facts["rounded_cut"], cutting.upper)
     if polish:
         sides = descend(graph, sides)
         cutting.tighten(sides, facts["relaxation"])
+        budget.note(cut_value(graph, sides), cutting.upper)
         sides = improve(graph, sides, cutting.enough, budget, threads, seed)
     cutting.tighten(sides, facts["relaxation"])
     return cutting.result(sides, facts)

@@ -107,6 +107,7 @@ class _Game:
             if hope - self.lower < 0.9 * slack:
                 self._prove(hopeful, (slack - hope + self.lower) / 2)
                 hope = math.inf
+            self._budget.note(self.lower, self.upper)
             if relative_gap(self.lower, self.upper, self._floor) <= self._gap:
                 return
             # Without a repair, all that can be judged is how nearly the equations are met.
@@ -159,6 +160,7 @@ def solve(problem: SemidefiniteProgram, gap: float, trace: Any, budget: Budget, 
         dual=[factor, np.column_stack([rows, columns, rest])[rest != 0]] if len(factor) else None,
         iterations=game.rounds,
         seconds=budget.elapsed,
+        history=budget.history,
         proof="probabilistic",
         failure_probability=FAILURE_PROBABILITY,
         wanted_gap=gap,

@@ -82,6 +82,7 @@ class _Run:
         with suppress(BreakdownError):
             for self._steps, point in enumerate(points):
                 error, ray = point.error(self._gap), point.ray()
+                self._budget.note(*point.values)
                 if error < least:
                     best, least, improved = point, error, self._steps if error < 0.8 * least else improved
                 if error <= 1 and (solution := self._measured(point)).status == "solved":
@@ -123,6 +124,7 @@ class _Run:
             **absent | found,
             iterations=self._steps,
             seconds=self._budget.elapsed,
+            history=self._budget.history,
             proof="tolerance",
             wanted_gap=self._gap,
             gap_floor=self._problem.gap_floor,

@@ -39,6 +39,7 @@ class Ball(Solution):
     """
 
     kind = "ball"
+    value_is = "the radius is"
     outcomes = ("solved", "stopped")
 
     core: Any

@@ -8,7 +8,11 @@ from hedgerow.cli.fraud.summaries import summaries
 from hedgerow.cli.fraud.train import train
 
 app = App(
-    name="fraud", help="Find fraud in card transactions: backtest a detector, train it, and score new days.", sort_key=7
+    name="fraud",
+    help="""Find fraud in card transactions: backtest a detector, train it, and score new days.
+
+    Example: `hedgerow fraud backtest payments.csv --label-delay 7`
+    """,
 )
 app.command(backtest, sort_key=0)
 app.command(train, sort_key=1)

@@ -5,7 +5,9 @@ from typing import Any
 
 from hedgerow.cli.fraud.options import LogOptions
 from hedgerow.cli.options import File
-from hedgerow.cli.terminal import aligned, count, guarantee_facts, guarantee_lines, say_json, say_sections, working
+from hedgerow.cli.reporting import write_report
+from hedgerow.cli.terminal import aligned, guarantee_facts, guarantee_lines, say_json, say_sections, working
+from hedgerow.core.words import count
 
 
 def backtest(
@@ -46,7 +48,7 @@ def backtest(
     from hedgerow.formats.writing import table_writer
 
     options = options or LogOptions()
-    require_distinct([file, options.locations], [out])
+    require_distinct([file, options.locations], [out, options.report])
     write = out and table_writer(out)
     with working():
         sheet, log, settings = reading.for_training(file, options)
@@ -67,7 +69,10 @@ def backtest(
         write(
             output.extended(sheet, [settings["amount"]], [pl.Series(out_column, result.scores)]).filter(result.tested)
         )
-    facts = {name: value for name, value in vars(result).items() if name not in ("scores", "tested")}
+    write_report(options.report, "fraud", lambda pages: pages.of_backtest(result))
+    facts = {
+        name: value for name, value in vars(result).items() if name not in ("scores", "tested", "frauds", "districts")
+    }
     facts["guarantee"] = guarantee_facts(result.guarantee)
     (say_json if options.json else _show)(facts)
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from cyclopts import Parameter
 
-from hedgerow.cli.options import DateOrder, Decimal, Names
+from hedgerow.cli.options import Json, Names, Reading, Report
 
 
 @Parameter(name="*")
 @dataclass(kw_only=True)
-class LogOptions:
+class LogOptions(Reading):
     time: str = "time"
     """The column of the transactions' times."""
     card: str = "card"
@@ -41,9 +41,5 @@ class LogOptions:
     """Fixes the sampling."""
     jobs: int | None = None
     """Threads. Default: all."""
-    decimal: Decimal = None
-    """The decimal mark, where the file leaves it open."""
-    date_order: DateOrder = None
-    """The order of day, month and year, where the file leaves it open."""
-    json: bool = False
-    """Print one JSON object instead of the summary."""
+    report: Report = None
+    json: Json = False

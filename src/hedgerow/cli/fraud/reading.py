@@ -7,7 +7,7 @@ import polars as pl
 
 from hedgerow.cli import columns, examples
 from hedgerow.cli.fraud.options import LogOptions
-from hedgerow.cli.options import check_jobs
+from hedgerow.cli.options import check_jobs, style_of
 from hedgerow.cli.terminal import note
 from hedgerow.core.inputs import name_key
 from hedgerow.formats.summaries import read_locations
@@ -24,12 +24,12 @@ def for_training(file: Path, options: LogOptions) -> tuple[Sheet, Log, dict[str,
     plain = ("label_delay", "clusters", "timezone", "train_days", "seed")
     settings: dict[str, Any] = {name: getattr(options, name) for name in plain} | {"n_jobs": check_jobs(options.jobs)}
     if options.locations:
-        places = Sheet(options.locations, decimal=options.decimal)
+        places = Sheet(options.locations, **style_of(options))
         with places.naming_places():
             table = read_locations(places, options.terminal)
             settings["locations"] = Districts.of(table, options.terminal, options.clusters)
     Settings(**settings)  # a bad option is no fault of the file, and is found before reading it
-    sheet = Sheet(file, decimal=options.decimal, date_order=options.date_order, keys=[options.terminal])
+    sheet = Sheet(file, keys=[options.terminal], **style_of(options))
     with sheet.naming_places():
         settings |= {role: sheet.find(name) for role in _ROLES if (name := getattr(options, role))}
         settings["features"] = columns.listed(sheet, options.features)

@@ -1,10 +1,12 @@
 """`hedgerow fraud score`"""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from hedgerow.cli.options import DateOrder, Decimal, File, check_jobs
-from hedgerow.cli.terminal import count, note, say_json, say_sections, working
+from hedgerow.cli.options import File, Json, Reading, Report, check_jobs, style_of
+from hedgerow.cli.terminal import note, say_json, say_sections, working
+from hedgerow.core.words import count
 
 _ALERTS_SHOWN = 10
 
@@ -21,9 +23,9 @@ def score(
     remember: bool = False,
     allow_gap: bool = False,
     jobs: int | None = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    json: bool = False,
+    report: Report = None,
+    json: Json = False,
+    reading: Reading | None = None,
 ) -> None:
     """Score new transactions, and rank the alerts with their reasons.
 
@@ -39,57 +41,47 @@ def score(
         remember: Add the file to the history in MODEL, ready for the next day.
         allow_gap: Go on although that history seems to lack transactions.
         jobs: Threads. Default: all.
-        decimal: The decimal mark, where the file leaves it open.
-        date_order: The order of day, month and year, where the file leaves it open.
-        json: Print one JSON object instead of the summary.
     """
-    import numpy as np
-    import polars as pl
-
     from hedgerow.cli import output
-    from hedgerow.cli.fraud import reading
+    from hedgerow.cli.fraud.scoring import Scoring
+    from hedgerow.cli.reporting import write_report
+    from hedgerow.formats.batches import OutOfOrderError
     from hedgerow.formats.files import require_distinct
     from hedgerow.formats.saving import load_as, save
-    from hedgerow.formats.tables import Sheet
     from hedgerow.formats.writing import table_writer
     from hedgerow.fraud import Detector
 
-    require_distinct([model, file], [alerts, out])
-    write_alerts, write_rows = (path and table_writer(path) for path in (alerts, out))
-    detector = load_as(Detector, model, "hedgerow fraud train")
-    detector.model_.set_params(n_jobs=check_jobs(jobs))
-    sheet = Sheet(file, decimal=decimal, date_order=date_order, keys=[detector.settings.terminal])
-    with working(), sheet.naming_places():
-        scored = detector.score(
-            reading.for_scoring(sheet, detector), since=since, remember=remember, allow_gap=allow_gap
-        )
-    ranked, done = scored.alerts.with_columns(pl.col("row") + 1), ~np.isnan(scored.scores)
-    if write_rows:
-        places = pl.DataFrame({"row": np.arange(1, len(done) + 1)})
-        added = places.join(ranked, on="row", how="left", maintain_order="left").select(
-            pl.col("rank").alias("alert_rank"), r"^reason_\d$"
-        )
-        amount = sheet.find(detector.settings.amount)
-        write_rows(output.extended(sheet, [amount], [pl.Series(out_column, scored.scores), *added]).filter(done))
+    require_distinct([model, file], [alerts, out, report])
+    write_alerts, write_rows = alerts and table_writer(alerts), table_writer(out) if out else output.discard
+    for whole in (False, True):
+        detector = load_as(Detector, model, "hedgerow fraud train")
+        detector.model_.set_params(n_jobs=check_jobs(jobs))
+        run = Scoring(detector, out_column if out else None, since=since, remember=remember, allow_gap=allow_gap)
+        with suppress(OutOfOrderError), working():
+            write_rows(run.rows(file, style_of(reading), whole=whole))
+            break
+    scored = run.result()
+    ranked = scored.alerts
     if write_alerts:
         write_alerts(ranked)
+    write_report(report, "fraud", lambda pages: pages.of_alerts(scored, run.rows_scored))
     # Last, so that a run which fails to write its alerts can simply be repeated.
     if remember:
         save(detector, model)
     facts = {
-        "rows": len(done),
-        "rows_scored": int(done.sum()),
+        "rows": run.rows_read,
+        "rows_scored": run.rows_scored,
         "new_labels": scored.new_labels,
         "too_late": scored.too_late,
         "threshold": detector.threshold_,
-        "alerts": ranked.to_dicts(),
+        "alerts": ranked.to_dicts() if json else None,
     }
     if scored.too_late:
         note(f"Not scored, being older than the history reaches: {count(scored.too_late, 'new transaction')}.")
     if json:
         say_json(facts)
         return
-    heading = f"{count(len(ranked), 'alert')} among {count(int(done.sum()), 'transaction')}: {detector.fitted.policy}"
+    heading = f"{count(len(ranked), 'alert')} among {count(run.rows_scored, 'transaction')}: {detector.fitted.policy}"
     if scored.new_labels:
         heading += (
             f"\n{count(scored.new_labels, 'new label')}, {'remembered' if remember else 'used for this run only'}."

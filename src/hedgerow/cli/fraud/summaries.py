@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Literal
 
-from hedgerow.cli.options import Decimal, File, check_jobs
+from hedgerow.cli.options import File, Json, Reading, Report, check_jobs, style_of
+from hedgerow.cli.reporting import write_report
 from hedgerow.cli.terminal import (
     abridged,
     aligned,
-    count,
     guarantee_facts,
     guarantee_lines,
     note,
@@ -15,6 +15,7 @@ from hedgerow.cli.terminal import (
     say_sections,
     working,
 )
+from hedgerow.core.words import count
 
 
 def summaries(
@@ -29,8 +30,9 @@ def summaries(
     label: str = "label",
     seed: int = 0,
     jobs: int | None = None,
-    decimal: Decimal = None,
-    json: bool = False,
+    report: Report = None,
+    json: Json = False,
+    reading: Reading | None = None,
 ) -> None:
     """Tell fraud from the amounts spent at each location: cluster the locations, then boost stumps.
 
@@ -46,21 +48,20 @@ def summaries(
         label: For tables: the column with 1 for fraud and 0 for genuine.
         seed: Fixes the folds and the sampling.
         jobs: Threads. Default: all.
-        decimal: The decimal mark, where a table leaves it open.
-        json: Print one JSON object instead of the summary.
     """
     import numpy as np
 
     from hedgerow.boosting.options import LARGEST_SEED, MOST_ROUNDS
     from hedgerow.core.errors import InputError, whole_number
-    from hedgerow.formats.files import naming
+    from hedgerow.formats.files import naming, require_distinct
     from hedgerow.formats.summaries import read_summaries
     from hedgerow.fraud import fit_summaries
 
     whole_number("--rounds", 1 if rounds is None else rounds, least=1, most=MOST_ROUNDS)
     whole_number("--seed", seed, most=LARGEST_SEED)
     check_jobs(jobs)
-    taught, unseen = (read_summaries(path, locations, label, decimal) for path in (train, test))
+    require_distinct([train, test, locations], [report])
+    taught, unseen = (read_summaries(path, locations, label, **style_of(reading)) for path in (train, test))
     if not np.array_equal(taught.area.positions, unseen.area.positions):
         raise InputError(f"{test}: its locations are not those of {train}")
     for path, own in ((train, taught), (test, unseen)):
@@ -85,6 +86,7 @@ def summaries(
             "test_accuracy": model.score(unseen.amounts, unseen.labels),
             "majority_accuracy": float(np.mean(unseen.labels == np.bincount(taught.labels).argmax())),
         }
+    write_report(report, "fraud", lambda pages: pages.of_pipeline(model, unseen.amounts, unseen.labels))
     chosen = {"clusters": model[0].n_clusters, "rounds": model[1].n_estimators, "algorithm": model[1].algorithm_}
     searched, guarantee = clusters is None or rounds is None, guarantee_facts(model[1].guarantee_)
     if json:

@@ -4,7 +4,9 @@ from pathlib import Path
 
 from hedgerow.cli.fraud.options import LogOptions
 from hedgerow.cli.options import File
-from hedgerow.cli.terminal import count, guarantee_facts, guarantee_lines, say_json, say_sections, working
+from hedgerow.cli.reporting import write_report
+from hedgerow.cli.terminal import guarantee_facts, guarantee_lines, say_json, say_sections, working
+from hedgerow.core.words import count
 
 
 def train(
@@ -35,12 +37,13 @@ def train(
     from hedgerow.fraud.clock import date_of
 
     options = options or LogOptions()
-    require_distinct([file, options.locations], [model])
+    require_distinct([file, options.locations], [model, options.report])
     with working():
         log, settings = reading.for_training(file, options)[1:]
         detector = Detector(budget=budget, review_cost=review_cost, fraud_cost=fraud_cost, **settings)
         fitted = detector.fit(log, train_from=options.train_from).fitted
     save(detector, model)
+    write_report(options.report, "fraud", lambda pages: pages.of_detector(detector))
     rows, frauds, policy, guarantee = (
         sum(fitted.examples),
         fitted.examples[1],

@@ -40,6 +40,7 @@ class HittingSet(Cover):
     """`primal` has the indices of the chosen points. `dual` weighs the ranges so that no point lies in more than 1."""
 
     kind = "hitting-set"
+    value_is = "the points chosen number"
 
     def pose(self, problem: Any) -> Arrangement:
         return problem if isinstance(problem, Arrangement) else as_arrangement(*problem)

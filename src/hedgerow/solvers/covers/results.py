@@ -25,6 +25,7 @@ class Cover(Solution):
     """
 
     kind = "set-cover"
+    value_is = "the cover costs"
     outcomes = ("solved", "approximate", "infeasible")
 
     chosen: Sequence[Any] = ()

@@ -20,6 +20,7 @@ class Equilibrium(Solution):
     """
 
     kind = "game"
+    value_is = "the row player wins on average"
     outcomes = ("solved", "stopped")
 
     method: str

@@ -90,8 +90,8 @@ class Covering:
     def _rates(self) -> tuple[Floats, Floats]:
         """Pock and Chambolle's steps, in natural units: a row's is what covering it alone would cost.
 
-        A variable's is the mean of its rows', by what each pays it. Rows of very unequal worth need a thousand times the
-        rounds without them.
+        A variable's is the mean of its rows', by what each pays it. Rows of very unequal worth need a thousand times
+        the rounds without them.
         """
         variables, rows = (abs(own) if self._mixed else own for own in (self._variables, self._rows))
         prices = 1 / row_maxima(rows.indptr, rows.data)

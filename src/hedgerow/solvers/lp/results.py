@@ -29,6 +29,7 @@ class LpSolution(Solution):
     """
 
     kind = "lp"
+    value_is = "the objective is"
     outcomes = ("solved", "stopped", "infeasible", "unbounded")
 
     method: str

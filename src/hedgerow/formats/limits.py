@@ -1,0 +1,53 @@
+"""How large a file may be. Each limit is checked before the memory is taken."""
+
+import io
+import re
+import zipfile
+from typing import Any
+
+from hedgerow.core.errors import InputError
+
+MOST_BYTES, MOST_CELLS, MOST_COLUMNS, MOST_EXCEL_CELLS = 4_000_000_000, 2_000_000_000, 100_000, 50_000_000
+# Past the first so many bytes, a file may unpack to so many times its size. Real tables reach about 30.
+_FREE_BYTES, _MOST_RATIO = 200_000_000, 250
+
+
+def require_size(size: int, packed: int | None = None) -> None:
+    if size > MOST_BYTES:
+        raise InputError(f"it holds more than the limit of {MOST_BYTES // 10**9} GB for a file that is read whole")
+    require_ratio(size, packed)
+
+
+def require_ratio(size: int, packed: int | None) -> None:
+    if packed is not None and size > max(_FREE_BYTES, _MOST_RATIO * packed):
+        raise InputError(f"it unpacks to more than the limit of {_MOST_RATIO} times its size; unpack it first")
+
+
+def require_shape(rows: int, columns: int, most_cells: int = MOST_CELLS) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(f"it has {columns:,} columns, and the limit is {MOST_COLUMNS:,}")
+    if rows * columns > most_cells:
+        raise InputError(f"it spans {rows:,} rows of {columns:,} columns, and the limit is {most_cells:,} cells")
+
+
+def read_within(stream: Any, packed: Any = None) -> bytes:
+    """For a stream whose size is not known beforehand. `packed` is the stream that it unpacks."""
+    contents = io.BytesIO()
+    while block := stream.read(16_000_000):
+        contents.write(block)
+        require_size(contents.tell(), packed and packed.tell())
+    return contents.getvalue()
+
+
+def require_workbook(data: bytes) -> None:
+    """A sheet is held as a full rectangle, so one stray cell far out can claim all memory."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as book:
+            require_size(sum(part.file_size for part in book.infolist()), len(data))
+            sheets = sorted(name for name in book.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name))
+            start = book.open(sheets[0]).read(4000) if sheets else b""
+    except Exception as error:  # zipfile lets its decompressors' own errors through
+        raise InputError(f"this is not a readable Excel workbook ({error})") from None
+    if corner := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', start):
+        columns = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+        require_shape(int(corner[2]), columns, MOST_EXCEL_CELLS)

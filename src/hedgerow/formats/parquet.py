@@ -1,0 +1,58 @@
+"""A Parquet file, or a folder of them."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from hedgerow.core.errors import InputError
+from hedgerow.formats.grid import Grid
+from hedgerow.formats.limits import require_shape
+
+_CELLS_AT_A_TIME = 8_000_000
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise InputError(f"the Parquet data is damaged, or its files differ in their columns ({error})") from None
+
+
+def files_in(folder: Path) -> list[Path]:
+    """At any depth, with part 9 before part 10."""
+    found = [path for path in folder.rglob("*.parquet") if path.is_file() and path.name[0] not in "._"]
+    if not found:
+        raise InputError("this is a folder, and it has no .parquet files")
+    return sorted(found, key=lambda path: [word.zfill(20) for word in re.split(r"(\d+)", str(path))])
+
+
+def _scan(source: bytes | Path) -> tuple[pl.LazyFrame, int, int]:
+    if isinstance(source, bytes):
+        table = pl.scan_parquet(io.BytesIO(source))
+    else:
+        folder = source.is_dir()
+        table = pl.scan_parquet(files_in(source) if folder else source, glob=False, hive_partitioning=folder)
+    # pandas and Dask keep a frame's index under these names.
+    table = table.drop("__index_level_0__", "__null_dask_index__", strict=False)
+    return table, table.select(pl.len()).collect().item(), len(table.collect_schema())
+
+
+def read_parquet(source: bytes | Path) -> Grid:
+    with _as_input_error():
+        table, rows, columns = _scan(source)
+        require_shape(rows, columns)
+        return Grid(list(table.collect_schema()), table.collect(), 0)
+
+
+def parquet_batches(path: Path) -> Iterator[Grid]:
+    with _as_input_error():
+        table, rows, columns = _scan(path)
+        require_shape(1, columns)
+        size = max(_CELLS_AT_A_TIME // max(columns, 8), 1)
+        for start in range(0, max(rows, 1), size):
+            yield Grid(list(table.collect_schema()), table.slice(start, size).collect(), 0, rows_before=start)

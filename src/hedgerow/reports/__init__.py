@@ -1,0 +1,1 @@
+"""Pictures of results, and the offline page that holds them."""
