@@ -11,10 +11,12 @@ from sklearn.metrics import accuracy_score
 
 from hedgerow.boosting import fitting
 from hedgerow.boosting.estimator import Classifier, require_classes
-from hedgerow.boosting.examples import as_frequencies, read_examples, read_features
+from hedgerow.boosting.examples import Examples, as_frequencies, read_examples, read_features
 from hedgerow.boosting.explanation import Explainer, Scorecard
+from hedgerow.boosting.features import Features
 from hedgerow.boosting.model import Committee, Model, probabilities
 from hedgerow.boosting.options import read_options
+from hedgerow.boosting.portion import Portion, Rows
 from hedgerow.core import progress
 from hedgerow.core.arrays import Floats
 from hedgerow.core.errors import InputError
@@ -109,20 +111,23 @@ class AdaBoostClassifier(Classifier):
         """Fit to X and y. A validation set takes the place of the holdout, for early stopping and calibration."""
         options, threads = read_options(self.get_params(deep=False), X_val is not None), thread_count(self.n_jobs)
         examples = read_examples(read_features(X), y, sample_weight, self.class_weight)
-        require_classes(examples, binary_only="doubling" if options.algorithm == "doubling" else None)
-        examples, validation = replace(examples, weights=as_frequencies(examples.weights)), None
-        if (X_val is None) != (y_val is None):
-            raise InputError("X_val and y_val go together")
-        if X_val is not None:
-            own = examples.features
-            features = self._features_like(X_val, own.count, own.names, set(own.levels))
-            validation = read_examples(features, y_val, sample_weight_val, self.class_weight, examples.classes)
-            validation = replace(validation, weights=as_frequencies(validation.weights))
-        with progress.bar() if self.verbose else nullcontext():
-            fit = fitting.fit(examples, validation, options, threads)
+        require_classes(examples.classes, binary_only="doubling" if options.algorithm == "doubling" else None)
+        examples = replace(examples, weights=as_frequencies(examples.weights))
+        validation = self._validation(examples.features, examples.classes, X_val, y_val, sample_weight_val)
+        with progress.bar() if self.verbose else nullcontext(), Portion(examples, threads) as portion:
+            fit = fitting.fit(Rows(portion), validation, options, threads)
         self.margins_ = np.full(len(examples.kept), np.nan)
         self.margins_[examples.kept] = fit.margins
         return self._take(fit, options.algorithm)
+
+    def _validation(self, own: Features, classes: NDArray[Any], X: Any, y: Any, weights: Any) -> Examples | None:
+        if (X is None) != (y is None):
+            raise InputError("X_val and y_val go together")
+        if X is None:
+            return None
+        features = self._features_like(X, own.count, own.names, set(own.levels))
+        validation = read_examples(features, y, weights, self.class_weight, classes)
+        return replace(validation, weights=as_frequencies(validation.weights))
 
     def _take(self, fit: fitting.Fit, algorithm: str) -> Self:
         self._adopt(fit.model.schema)

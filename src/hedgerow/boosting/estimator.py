@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from hedgerow.boosting.examples import Examples, read_features
+from hedgerow.boosting.examples import read_features
 from hedgerow.boosting.features import Features
 from hedgerow.boosting.model import Schema
 from hedgerow.core.errors import InputError
@@ -47,10 +47,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return features
 
 
-def require_classes(examples: Examples, binary_only: str | None = None) -> None:
-    if len(examples.classes) < 2:
-        raise InputError(f"there is only one class, {examples.classes.tolist()[0]!r}; a classifier needs two or more")
-    if binary_only and len(examples.classes) > 2:
-        raise InputError(
-            f"Only binary classification is supported by {binary_only}, but y has {len(examples.classes)} classes"
-        )
+def require_classes(classes: NDArray[Any], binary_only: str | None = None) -> None:
+    if len(classes) < 2:
+        raise InputError(f"there is only one class, {classes.tolist()[0]!r}; a classifier needs two or more")
+    if binary_only and len(classes) > 2:
+        raise InputError(f"Only binary classification is supported by {binary_only}, but y has {len(classes)} classes")

@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 
 from hedgerow.boosting.columns import from_columns
 from hedgerow.boosting.features import Features, from_matrix
-from hedgerow.core.arrays import Bytes, Floats, Mask, totals_by
+from hedgerow.core.arrays import Bytes, Floats, Indices, Mask, totals_by
 from hedgerow.core.errors import InputError, unknown
 from hedgerow.core.inputs import as_column, as_numbers, factorise, sorted_labels, unmasked
 
@@ -55,30 +55,62 @@ def read_features(data: Any, names: list[str] | None = None, text: set[int] | No
         return from_matrix(check_array(data, accept_sparse="csr", ensure_all_finite=False))
 
 
+@dataclass(frozen=True, eq=False)
+class Labelling:
+    """Rows with their labels as places in `distinct`, and their sample weights, before the classes are settled."""
+
+    features: Features
+    distinct: list[Any]
+    codes: Indices
+    weights: Floats
+    dtype: Any
+
+    @classmethod
+    def of(cls, features: Features, y: Any, sample_weight: Any) -> "Labelling":
+        cells = _label_column(y, features.rows)
+        distinct, codes = factorise(cells)
+        _check_labels(distinct, codes)
+        return cls(features, distinct, codes, _sample_weights(sample_weight, features.rows), cells.dtype)
+
+    def totals(self) -> dict[Any, float]:
+        return dict(zip(self.distinct, totals_by(self.codes, self.weights, len(self.distinct)).tolist(), strict=True))
+
+    def examples(self, factors: dict[Any, float], classes: NDArray[Any]) -> Examples:
+        """Weigh each row by its label's factor, and drop those without weight."""
+        features, codes = self.features, self.codes
+        weights = self.weights * np.array([factors.get(label, 0.0) for label in self.distinct])[codes]
+        if not (kept := weights > 0).all():
+            features, codes, weights = (
+                replace(features.take(kept), given=np.flatnonzero(kept)),
+                codes[kept],
+                weights[kept],
+            )
+        places = {label: place for place, label in enumerate(in_order(classes))}
+        labels = np.array([places.get(label, 0) for label in self.distinct], dtype=np.uint8)[codes]
+        return Examples(features, labels, weights, classes, kept)
+
+
+def settle_classes(
+    totals: dict[Any, float], class_weight: Any, dtype: Any, classes: NDArray[Any] | None = None
+) -> tuple[dict[Any, float], NDArray[Any]]:
+    """The factor for each label that has any weight, and the classes, unless a training set has fixed them."""
+    weights = _class_weights(class_weight, list(totals), np.array(list(totals.values()))).tolist()
+    factors = {label: factor for label, factor in zip(totals, weights, strict=True) if factor * totals[label] > 0}
+    if not factors:
+        raise InputError("the weights are all zero")
+    ordered = sorted_labels(list(factors)) if classes is None else in_order(classes)
+    if len(ordered) > MOST_CLASSES:
+        raise InputError(f"there are {len(ordered):,} classes, and the limit is {MOST_CLASSES}; is this the label?")
+    for label in factors.keys() - set(ordered):
+        raise unknown("class", label, ordered)
+    return factors, class_array(ordered, dtype) if classes is None else classes
+
+
 def read_examples(
     features: Features, y: Any, sample_weight: Any, class_weight: Any = None, classes: NDArray[Any] | None = None
 ) -> Examples:
-    """Drop the rows without weight, and number the classes, unless a training set has fixed `classes`."""
-    cells = _label_column(y, features.rows)
-    distinct, codes = factorise(cells)
-    _check_labels(distinct, codes)
-    weights = _sample_weights(sample_weight, features.rows)
-    weights = weights * _class_weights(class_weight, distinct, totals_by(codes, weights, len(distinct)))[codes]
-    kept = weights > 0
-    if not kept.any():
-        raise InputError("the weights are all zero")
-    if not kept.all():
-        features, codes, weights = replace(features.take(kept), given=np.flatnonzero(kept)), codes[kept], weights[kept]
-    present = [label for label, count in zip(distinct, np.bincount(codes), strict=False) if count]
-    ordered = sorted_labels(present) if classes is None else in_order(classes)
-    if len(ordered) > MOST_CLASSES:
-        raise InputError(f"there are {len(ordered):,} classes, and the limit is {MOST_CLASSES}; is this the label?")
-    places = {label: place for place, label in enumerate(ordered)}
-    for label in present:
-        if label not in places:
-            raise unknown("class", label, ordered)
-    labels = np.array([places.get(label, 0) for label in distinct], dtype=np.uint8)[codes]
-    return Examples(features, labels, weights, class_array(ordered, cells.dtype) if classes is None else classes, kept)
+    rows = Labelling.of(features, y, sample_weight)
+    return rows.examples(*settle_classes(rows.totals(), class_weight, rows.dtype, classes))
 
 
 def in_order(classes: NDArray[Any]) -> list[Any]:
@@ -94,11 +126,16 @@ def class_array(labels: list[Any], dtype: Any) -> NDArray[Any]:
     return np.fromiter(labels, dtype=object)
 
 
-def as_frequencies(weights: Floats) -> Floats:
-    """Weights count as repeats of a row, unless they average below 1 or are huge. Then only their ratios count."""
-    if weights.max() > _MOST_WEIGHT or not len(weights) <= weights.sum() <= max(_MOST_WEIGHT, len(weights)):
-        weights = weights / weights.max()
-        weights = np.maximum(weights / weights.mean(), 1e-300)
+def as_frequencies(weights: Floats, whole: tuple[float, float, int] | None = None) -> Floats:
+    """Weights count as repeats of a row, unless they average below 1 or are huge. Then only their ratios count.
+
+    If these are only some of the weights, `whole` is the largest, the sum and the count of all.
+    """
+    largest = weights.max() if whole is None else whole[0]
+    total, count = whole[1:] if whole else (weights.sum() if largest <= _MOST_WEIGHT else np.inf, len(weights))
+    if largest > _MOST_WEIGHT or not count <= total <= max(_MOST_WEIGHT, count):
+        weights = weights / largest
+        weights = np.maximum(weights / (total / largest / count if whole else weights.mean()), 1e-300)
     return weights
 
 

@@ -55,13 +55,14 @@ class Features:
     def width(self, lookups: Lookups) -> int:
         return self.count + len(lookups) - len(self.levels)
 
-    def block(self, start: int, stop: int, lookups: Lookups) -> Floats:
+    def block(self, start: int, stop: int, lookups: Lookups, room: Floats | None = None) -> Floats:
         """Features x rows, with NaN for what is missing."""
+        shape = self.width(lookups), stop - start
+        block = np.empty(shape) if room is None else room[: shape[0] * shape[1]].reshape(shape)
         if self.matrix is not None:
             part = self.matrix[start:stop]
-            block = np.array((part if isinstance(part, np.ndarray) else part.toarray()).T, np.float64, order="C")
+            block[:] = (part if isinstance(part, np.ndarray) else part.toarray()).T
         else:
-            block = np.empty((self.width(lookups), stop - start))
             for feature in range(len(block)):
                 source, numbers = lookups.get(feature, (feature, None))
                 cells = self.columns[source][start:stop]
@@ -77,10 +78,12 @@ class Features:
         return block
 
     def blocks(self, rows: range, lookups: Lookups) -> Iterator[tuple[int, Floats]]:
-        """Each block of `rows`, with its first row. Columns cost a call each, so their blocks are longer."""
+        """Each block of `rows`, with its first row. Each takes the memory of the one before."""
+        # Columns cost a call each, so their blocks are longer.
         size = max(_BLOCK_CELLS // self.count, _LEAST_BLOCK_ROWS) * (8 if self.columns else 1)
+        room = np.empty(self.width(lookups) * min(size, len(rows)))
         for start in rows[::size]:
-            yield start, self.block(start, min(start + size, rows.stop), lookups)
+            yield start, self.block(start, min(start + size, rows.stop), lookups, room)
 
     def fill_keys(self, rows: range, seed: int, keys: Keys) -> None:
         """A seeded hash of each row's content."""

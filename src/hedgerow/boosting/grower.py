@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from hedgerow.boosting.portion import Rows
 from hedgerow.boosting.recipe import Recipe
-from hedgerow.boosting.shard import Shard, Team
+from hedgerow.boosting.shard import Shard
 from hedgerow.boosting.splitting import SPARE_ROWS, advance
 from hedgerow.boosting.trees import SPLIT, Splits
+from hedgerow.boosting.weighting import PER_CLASS
 from hedgerow.core.arrays import CLEARANCE, Floats, Indices, zeros_apart
 
 # A carried histogram is summed afresh once its rounding errors may have grown by this factor.
@@ -17,16 +19,18 @@ _CARRIED_RESOLUTION = 1e-6
 class Grower:
     """`bins` is each feature's number of bins, that of the missing values included."""
 
-    def __init__(self, team: Team, bins: Indices, criterion: int, recipe: Recipe, seed: int) -> None:
+    def __init__(
+        self, team: Rows, bins: Indices, classes: int, kind: int, criterion: int, recipe: Recipe, seed: int
+    ) -> None:
         self._team, self._bins, self._criterion, self._recipe = team, bins, criterion, recipe
         self._rng = np.random.default_rng(seed)
-        self._width = team.shards[0].width
+        self._width = classes * (2 if kind >= PER_CLASS else 1)
         most_bins = int(np.sort(bins)[-recipe.features :].sum())
         self._cells = zeros_apart(recipe.leaves * most_bins * self._width)
         self._spare = zeros_apart(SPARE_ROWS, max(most_bins, self._width) + CLEARANCE)
         self._offers = np.zeros(recipe.leaves, SPLIT)
         self._lighter_moves, self._homes, self._wanted = np.zeros((3, recipe.leaves), dtype=np.int32)
-        self._carries = recipe.may_carry and not team.shards[0].others.size
+        self._carries = recipe.may_carry and kind < PER_CLASS
         self.restart()
 
     def restart(self) -> None:

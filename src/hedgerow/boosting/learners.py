@@ -13,36 +13,33 @@ from hedgerow.boosting.grower import Grower
 from hedgerow.boosting.loop import Proposal, Round
 from hedgerow.boosting.model import Committee, Forest, Schema
 from hedgerow.boosting.options import Options
-from hedgerow.boosting.shard import Shard, Team
+from hedgerow.boosting.portion import Rows
+from hedgerow.boosting.shard import Shard
 from hedgerow.boosting.trees import SPLIT, Splits
 from hedgerow.core.arrays import Floats
 
 
 class WeakLearner(ABC):
-    def __init__(self, team: Team) -> None:
-        self.team = team
-
     @abstractmethod
-    def restart(self, weights: Floats, again: list[Round]) -> None:
-        """Begin a run on these sample weights. The members of `again` are offered first, where that saves work."""
+    def restart(self, again: list[Round]) -> None:
+        """Begin a run, once the rows have. The members of `again` are offered first, where that saves work."""
 
     @abstractmethod
     def propose(self, row_weight: float, damping: float) -> Proposal: ...
 
     @abstractmethod
-    def assemble(self, rounds: list[Round]) -> Forest | Committee: ...
+    def assemble(self, rounds: list[Round], width: int) -> Forest | Committee: ...
 
-    def _forest(self, rounds: list[Round]) -> Forest:
-        trees = [(done.learner, done.vote.values, done.sums.sum(axis=1) / done.sums.sum()) for done in rounds]
-        return Forest.of(trees, self.team.shards[0].scores.shape[1])
+
+def _forest(rounds: list[Round], width: int) -> Forest:
+    return Forest.of([(own.learner, own.vote.values, own.sums.sum(axis=1) / own.sums.sum()) for own in rounds], width)
 
 
 class HistogramTrees(WeakLearner):
-    def __init__(self, team: Team, grower: Grower, edges: Floats) -> None:
-        super().__init__(team)
-        self._grower, self._edges = grower, edges
+    def __init__(self, rows: Rows, grower: Grower, edges: Floats) -> None:
+        self._rows, self._grower, self._edges = rows, grower, edges
 
-    def restart(self, weights: Floats, again: list[Round]) -> None:
+    def restart(self, again: list[Round]) -> None:
         self._again = (done.learner for done in again)
         self._grower.restart()
 
@@ -50,10 +47,10 @@ class HistogramTrees(WeakLearner):
         splits: Splits | None = next(self._again, None)
         if splits is None:
             splits = self._grower.grow(row_weight, damping)
-        return Proposal(splits, self.team.total(Shard.sum_tree, splits))
+        return Proposal(splits, self._rows.total(Shard.sum_tree, splits))
 
-    def assemble(self, rounds: list[Round]) -> Forest:
-        forest = self._forest(rounds)
+    def assemble(self, rounds: list[Round], width: int) -> Forest:
+        forest = _forest(rounds, width)
         forest.splits["threshold"] = binning.upper_edges(
             self._edges, forest.splits["feature"], forest.splits["threshold"]
         )
@@ -63,13 +60,12 @@ class HistogramTrees(WeakLearner):
 class DoublingStumps(WeakLearner):
     """Exact stumps, on weights kept exactly as a count of doublings."""
 
-    def __init__(self, team: Team, columns: Floats) -> None:
-        super().__init__(team)
-        (self._shard,), self._columns = team.shards, columns
+    def __init__(self, shard: Shard, columns: Floats) -> None:
+        self._shard, self._columns = shard, columns
         self._stumps = ExactStumps(columns, self._shard.labels)
 
-    def restart(self, weights: Floats, again: list[Round]) -> None:
-        self._weights, self._mistakes = weights, np.zeros(len(weights), dtype=np.int64)
+    def restart(self, again: list[Round]) -> None:
+        self._weights, self._mistakes = self._shard.given, np.zeros(len(self._shard.given), dtype=np.int64)
 
     def propose(self, row_weight: float, damping: float) -> Proposal:
         shard = self._shard
@@ -79,8 +75,8 @@ class DoublingStumps(WeakLearner):
         splits = np.array([(0, feature, threshold, 1, 1.0)], dtype=SPLIT)
         return Proposal(splits, shard.sum_leaves(2), np.array([side, 1 - side], dtype=np.int32))
 
-    def assemble(self, rounds: list[Round]) -> Forest:
-        return self._forest(rounds)
+    def assemble(self, rounds: list[Round], width: int) -> Forest:
+        return _forest(rounds, width)
 
 
 class ForeignEstimators(WeakLearner):
@@ -89,11 +85,11 @@ class ForeignEstimators(WeakLearner):
     Its trees break ties by the last bit of a sum, so weights that were only nearly the same would change them.
     """
 
-    def __init__(self, team: Team, options: Options, matrix: Any, schema: Schema) -> None:
-        super().__init__(team)
-        (self._shard,), self._options, self._matrix, self._classes = team.shards, options, matrix, schema.targets
+    def __init__(self, shard: Shard, options: Options, matrix: Any, schema: Schema) -> None:
+        self._shard, self._options, self._matrix, self._classes = shard, options, matrix, schema.targets
 
-    def restart(self, weights: Floats, again: list[Round]) -> None:
+    def restart(self, again: list[Round]) -> None:
+        weights = self._shard.given
         self._random, self._weights = copy.deepcopy(self._options.random), weights / weights.sum()
         self._least = np.finfo(np.float64).eps * (weights > 0)
 
@@ -112,5 +108,5 @@ class ForeignEstimators(WeakLearner):
             self._weights = raised / raised.sum()
         return Proposal(estimator, shard.sum_leaves(len(classes)), np.arange(len(classes), dtype=np.int32))
 
-    def assemble(self, rounds: list[Round]) -> Committee:
+    def assemble(self, rounds: list[Round], width: int) -> Committee:
         return Committee([done.learner for done in rounds], [done.vote.weight for done in rounds])

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hedgerow.core.arrays import Bytes, Floats, Indices, totals_by
+from hedgerow.core.arrays import Floats
 
 # Up to this many levels, a tree can afford to tell each from the others.
 FEW_LEVELS = 32
@@ -59,12 +59,8 @@ class Ranking:
 class Levels:
     """The weight of each class at each level of one column."""
 
-    def __init__(
-        self, column: int, levels: list[str | None], codes: Indices, labels: Bytes, weights: Floats, classes: int
-    ) -> None:
-        self._column, self._levels, self._rows = column, levels, (labels, weights)
-        cells = codes.astype(np.intp) * classes + labels
-        self._counts = counts = totals_by(cells, weights, len(levels) * classes).reshape(-1, classes)
+    def __init__(self, column: int, levels: list[str | None], counts: Floats) -> None:
+        self._column, self._levels, self._counts, classes = column, levels, counts, counts.shape[1]
         self._sizes, self._overall = counts.sum(axis=1), counts.sum(axis=0) / counts.sum()
         self._seen = sorted(
             (text, place) for place, text in enumerate(levels) if text is not None and self._sizes[place] > 0
@@ -83,9 +79,13 @@ class Levels:
         scores: Floats = np.rint(leanings / (sizes + _SMOOTHING) * _RESOLUTION)
         return scores
 
+    def pulls(self, direction: Floats) -> Floats:
+        pulls: Floats = direction - self._overall @ direction
+        return pulls
+
     def _leanings(self, direction: Floats) -> Floats:
         """How far each level's weight lies along a direction, beyond that of an average level of its size."""
-        leanings: Floats = self._counts @ (direction - self._overall @ direction)
+        leanings: Floats = self._counts @ self.pulls(direction)
         return leanings
 
     def _in_order_of(self, keys: Floats, unseen: float) -> Ranking:
@@ -105,14 +105,13 @@ class Levels:
         scores = self._scores(self._leanings(direction), self._sizes).astype(np.int64).tolist()
         return Ranking(self._column, {text: scores[place] for text, place in self._seen}, 0)
 
-    def cross_fitted(self, direction: Floats, cells: Indices) -> Floats:
+    def cross_fitted(self, direction: Floats, inside: Floats, leanings: Floats) -> Floats:
         """`by_classes` for each cell, level x FOLDS + fold, as the other folds alone would have it.
 
+        `inside` and `leanings` are each cell's weight, and that times its classes' `pulls`.
         A rare level's number would otherwise give its rows' own labels away, and trees would trust it too much.
         """
-        (labels, weights), sizes = self._rows, self._sizes[:, None]
-        pulls = (direction - self._overall @ direction)[labels] * weights
-        inside, leanings = (totals_by(cells, part, sizes.size * FOLDS).reshape(-1, FOLDS) for part in (weights, pulls))
+        sizes = self._sizes[:, None]
         # Equal rows share a fold. Where they make up most of a sizeable level, leaving them out leaves nothing.
         left_out = (sizes < _SMOOTHING) | (inside <= sizes / 2)
         scores = self._scores(self._leanings(direction)[:, None] - leanings * left_out, sizes - inside * left_out)

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hedgerow.boosting.algorithms import Algorithm, Leaves, Vote
+from hedgerow.boosting.portion import Rows
 from hedgerow.boosting.recipe import Recipe
-from hedgerow.boosting.shard import Shard, Team
+from hedgerow.boosting.shard import Shard
+from hedgerow.boosting.weighting import PER_CLASS
 from hedgerow.core.arrays import Floats, Indices
 
 
@@ -34,13 +36,12 @@ Proposer = Callable[[float, float], Proposal]
 
 
 def boost(
-    team: Team, propose: Proposer, algorithm: Algorithm, recipe: Recipe, classes: int, weights: Floats
+    team: Rows, propose: Proposer, algorithm: Algorithm, recipe: Recipe, classes: int, size: float, rows: float
 ) -> Iterator[Round]:
-    """Boost for as long as the caller likes. `weights` are the sample weights that the team was restarted with."""
-    size, copies = float(weights.sum()), float(weights.sum() + np.count_nonzero(weights))
-    cells = classes if team.shards[0].others.shape[1] else 1
+    """Boost for as long as the caller likes. The team was restarted with so many `rows`, whose weight is `size`."""
+    cells = classes if algorithm.kind_for(classes) >= PER_CLASS else 1
     # The largest weight of one copy for which all sums stay exact.
-    unit = 2.0 ** (51 - math.ceil(math.log2(copies * cells)))
+    unit = 2.0 ** (51 - math.ceil(math.log2((size + rows) * cells)))
     rate, votes = algorithm.rate_for(classes), 0.0
     top = team.largest(Shard.add, np.zeros((1, 1 if classes == 2 else classes)))
     total = team.total(Shard.reweigh, top, unit)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from hedgerow.boosting.algorithms import Algorithm
-from hedgerow.core.arrays import Bytes, Floats
+from hedgerow.core.arrays import Bytes, Floats, Mask
 from hedgerow.core.guarantee import Guarantee
 
 
@@ -19,18 +19,20 @@ def leads(scores: Floats, labels: Bytes) -> Floats:
     return lead
 
 
-def log_mean_weight(scores: Floats, labels: Bytes, weights: Floats) -> float:
-    """The logarithm of a row's mean weight under `real`, straight from its definition."""
+def log_total_weight(scores: Floats, labels: Bytes, weights: Floats) -> float:
+    """The logarithm of the rows' weight under `real`, straight from its definition."""
     classes = np.arange(scores.shape[1]) + (scores.shape[1] == 1)
     exponents = np.where(labels[:, None] == classes, -scores, scores)
-    return float(logsumexp(exponents, b=weights[:, None] / weights.sum()))
+    return float(logsumexp(exponents, b=weights[:, None])) if weights.any() else -math.inf
 
 
-def guarantee(
-    algorithm: Algorithm, log_bound: float, scores: Floats, labels: Bytes, weights: Floats, held_out: bool
-) -> Guarantee:
-    wrong = (scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1)) != labels
+def are_wrong(scores: Floats, labels: Bytes) -> Mask:
+    wrong: Mask = (scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1)) != labels
+    return wrong
+
+
+def guarantee(algorithm: Algorithm, log_bound: float, error: float, held_out: bool) -> Guarantee:
     rows = "the rows that were boosted (all but the holdout)" if held_out else "the training rows"
     statement = f"The uncalibrated vote's weighted error on {rows} is at most {algorithm.bound}."
     bound = math.exp(min(log_bound, 700.0))
-    return Guarantee(statement, float(weights[wrong].sum() / weights.sum()), bound, rounding=1e-9 * bound)
+    return Guarantee(statement, error, bound, rounding=1e-9 * bound)

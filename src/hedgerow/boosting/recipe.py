@@ -15,6 +15,7 @@ _ROWS_PER_LEAF = 50
 _LEAST_ROWS_TO_CARRY = 20_000
 # Up to this share, a holdout is too small to be worth a second pass over all rows.
 SLIGHT_HOLDOUT = 0.05
+_MOST_HELD_OUT = 100_000
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ def _within(least: float, value: float, most: float) -> float:
 def choose_recipe(options: Options, rows: int, features: int, classes: int, recurring: bool) -> Recipe:
     """`rows` counts distinct rows, so that repeating a row is the same as weighting it, unless rows recur."""
     holdout = _within(SLIGHT_HOLDOUT, (20_000 if options.stops_early else 5_000) / rows, 0.12 if rows > 1000 else 0.25)
+    holdout = min(holdout, _MOST_HELD_OUT / rows)
     rehearsals = 4 if rows <= _FEW_ROWS and not options.holdout else 0
     if rows < _LEAST_ROWS_TO_HOLD_OUT:
         holdout, rehearsals = 0.0, 0

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hedgerow.boosting.estimator import Classifier, require_classes
 from hedgerow.boosting.exact import ExactStumps
 from hedgerow.boosting.examples import as_frequencies, read_examples, read_features
+from hedgerow.boosting.portion import Portion, Rows
 from hedgerow.boosting.preparation import encode
 from hedgerow.core.arrays import totals_by
 
@@ -34,8 +35,12 @@ class DecisionStump(Classifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         examples = read_examples(read_features(X), y, sample_weight)
-        require_classes(examples, binary_only="a stump")
-        features, schema = examples.features, encode(replace(examples, weights=as_frequencies(examples.weights))).schema
+        require_classes(examples.classes, binary_only="a stump")
+        features, rows = (
+            examples.features,
+            Rows(Portion(replace(examples, weights=as_frequencies(examples.weights)), 1)),
+        )
+        schema = encode(rows, features, examples.classes, None, cross_fit=False).schema
         stumps = ExactStumps(features.block(0, features.rows, schema.lookups(features)), examples.labels)
         self.feature_, self.threshold_, self.sign_ = stumps.best(examples.weights)
         self._adopt(schema)

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from hedgerow.cli.options import File, Names, Shared
+from hedgerow.cli.options import File, Names, Scheduler, Shared
+from hedgerow.core.errors import InputError
 
 
 def combine(
@@ -15,6 +16,7 @@ def combine(
     quantile: float | None = None,
     prior: Names = None,
     known_at: str | None = None,
+    scheduler: Scheduler = None,
     shared: Shared | None = None,
 ) -> None:
     """Combine several forecasts of one number into a better one.
@@ -22,7 +24,8 @@ def combine(
     Example: `hedgerow combine sales.csv --outcome sold --time date --out combined.csv`
 
     Args:
-        file: A table with a row for each round and a column for each expert; "-" for standard input.
+        file: A table with a row for each round and a column for each expert; "-" for standard input. A folder of
+            Parquet files is one table.
         outcome: The column of what really happened. Rows where it is empty are still forecast.
         method: The rule. Default: auto.
         loss: What an error costs. Default: square.
@@ -33,5 +36,7 @@ def combine(
     from hedgerow.cli.job import Job
     from hedgerow.experts.combination import Combiner
 
+    if scheduler and (not shared or not shared.series or shared.state or shared.report or shared.switches is not None):
+        raise InputError("--scheduler needs --series, and does not go with --state, --report or --switches")
     options = {"method": method, "loss": loss, "quantile": quantile}
-    Job(Combiner, options, file, shared or Shared(), outcomes=outcome, known_at=known_at).run(prior)
+    Job(Combiner, options, file, shared or Shared(), outcomes=outcome, known_at=known_at).run(prior, scheduler)

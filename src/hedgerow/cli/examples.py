@@ -30,10 +30,18 @@ class Labelled:
     label: str
     weight: str | None
 
+    @property
+    def rows(self) -> int:
+        return len(self.y)
+
+    @property
+    def text(self) -> set[str]:
+        return set(self.X.select(pl.col(pl.Categorical, pl.Enum)).columns)
+
     def like(self, sheet: Sheet) -> "Labelled":
         """The same columns from another file. Its weights are optional."""
         with sheet.naming_places():
-            X = matching(sheet, self.X.columns, set(self.X.select(pl.col(pl.Categorical, pl.Enum)).columns))
+            X = matching(sheet, self.X.columns, self.text)
             rows = labelled(sheet, X, self.label, self.weight if self.weight in sheet.cells.columns else None)
             return rows.spelled_as(factorise(self.y)[0])
 

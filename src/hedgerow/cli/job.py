@@ -57,11 +57,18 @@ class Job:
         else:
             self._sheet = Sheet(file, **self._style)
         with self._sheet.naming_places():
-            self.roles = {role: self._sheet.find(name) for role, name in named.items()}
+            self._roles = {role: self._sheet.find(name) for role, name in named.items()}
         self._check_roles()
 
-    def run(self, prior: list[str] | None = None) -> None:
+    def run(self, prior: list[str] | None = None, scheduler: str | None = None) -> None:
         """The output goes first: if it fails, the same command can simply be run again."""
+        if scheduler:
+            from hedgerow.cli import cluster
+
+            learner = self._begin(prior or [])[0]
+            with cluster.connected(scheduler):
+                summary.show(cluster.combine(self._file, learner, self._roles, self._shared), self._shared.json)
+            return
         with working():
             try:
                 learner, facts = (
@@ -75,9 +82,9 @@ class Job:
             save(learner, self._shared.state)
         summary.show(facts, self._shared.json)
 
-    def begin(self, prior: list[str]) -> tuple[Learner[Any], dict[Any, str | None], table.Table]:
+    def _begin(self, prior: list[str]) -> tuple[Learner[Any], dict[Any, str | None], table.Table]:
         """The learner, its experts' columns, and the first sheet's rounds."""
-        sheet, roles = self._sheet, self.roles
+        sheet, roles = self._sheet, self._roles
         with sheet.naming_places():
             experts = self._choose_experts()
             unused = [name for name in sheet.cells.columns if name not in {*experts.values(), *roles.values()}]
@@ -90,14 +97,14 @@ class Job:
         return learner, experts, rounds
 
     def _output(self, sheet: Sheet, experts: dict[Any, str | None], result: Result) -> pl.DataFrame:
-        numeric = [] if self._kind is Voter else [*filter(None, [*experts.values(), self.roles.get("outcomes")])]
-        return output.assemble(sheet, self.roles, numeric, result, self._shared)
+        numeric = [] if self._kind is Voter else [*filter(None, [*experts.values(), self._roles.get("outcomes")])]
+        return output.assemble(sheet, self._roles, numeric, result, self._shared)
 
     def _whole(self, prior: list[str]) -> tuple[Learner[Any], dict[str, Any]]:
-        shared, sheet, (learner, experts, rounds) = self._shared, self._sheet, self.begin(prior)
+        shared, sheet, (learner, experts, rounds) = self._shared, self._sheet, self._begin(prior)
         with sheet.naming_places():
             result = learner.play(rounds, self._threads, last=not shared.state)
-            comparison, facts = result.compare(shared.switches), summary.collect(sheet, self.roles, learner, result)
+            comparison, facts = result.compare(shared.switches), summary.collect(sheet, self._roles, learner, result)
         if len(stranded := np.flatnonzero(result.already_learned & ~result.has_outcome)):
             note(f"No forecast for {sheet.place(int(stranded[0]))} or its like: the state is past that time.")
         if self._write:
@@ -106,7 +113,7 @@ class Job:
         return learner, facts | summary.judgement(learner.options, comparison, result.guarantee, shared.switches)
 
     def _in_batches(self, prior: list[str]) -> tuple[Learner[Any], dict[str, Any]]:
-        (learner, experts, _), clocks = self.begin(prior), streaming.Clocks()
+        (learner, experts, _), clocks = self._begin(prior), streaming.Clocks()
         facts: dict[str, Any] = {}
         tallies: list[Tally] = []
 
@@ -117,7 +124,7 @@ class Job:
                     record = (result := learner.play(rounds, self._threads)).record
                 tallies[:] = tallies or [Tally(record.settings, record.experts)]
                 tallies[0].add(record.rows, record.played.predictions)
-                merged = summary.merged(facts, summary.collect(sheet, self.roles, learner, result))
+                merged = summary.merged(facts, summary.collect(sheet, self._roles, learner, result))
                 facts.clear()
                 facts.update(merged)
                 if self._write:
@@ -138,7 +145,7 @@ class Job:
         return learner
 
     def _check_roles(self) -> None:
-        roles, path = self.roles, self._shared.state
+        roles, path = self._roles, self._shared.state
         if len(set(roles.values())) < len(roles):
             raise InputError("--outcome, --series, --time and --known-at must name different columns")
         present = set(map(name_key, self._sheet.cells.columns))
@@ -163,7 +170,7 @@ class Job:
 
     def _choose_experts(self) -> dict[Any, str | None]:
         """Each expert's column. One that a state knows keeps its name there, however this file spells it."""
-        sheet, roles, veterans = self._sheet, self.roles, self._resumed.experts if self._resumed else []
+        sheet, roles, veterans = self._sheet, self._roles, self._resumed.experts if self._resumed else []
         chosen, ignored = columns.listed(sheet, self._shared.experts), columns.listed(sheet, self._shared.ignore)
         if clash := set(chosen) & set(roles.values()):
             raise InputError("it cannot be an expert too", column=clash.pop())
@@ -196,13 +203,13 @@ class Job:
             if column is None:
                 return np.full(len(sheet.cells), np.nan)
             if self._kind is Voter:
-                return columns.labels(sheet, column, self.roles["outcomes"])
+                return columns.labels(sheet, column, self._roles["outcomes"])
             return sheet.numbers(column).to_numpy()
 
         readers: dict[str, Callable[[str], Any]] = {"outcomes": values, "series": sheet.text}
         data = {name: values(column) for name, column in experts.items()}
-        data |= {column: readers.get(role, sheet.times)(column) for role, column in self.roles.items()}
-        return table.read(data, **self.roles)
+        data |= {column: readers.get(role, sheet.times)(column) for role, column in self._roles.items()}
+        return table.read(data, **self._roles)
 
 
 def _read_prior(entries: list[str], experts: list[Any]) -> dict[Any, float]:

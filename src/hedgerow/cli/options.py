@@ -19,6 +19,9 @@ OptionalFile = Annotated[Path | None, Parameter(allow_leading_hyphen=True)]
 Report = Annotated[
     Path | None, Parameter(validator=_html, help="Draw the run in this .html file, which works offline.")
 ]
+Scheduler = Annotated[
+    str | None, Parameter(help="Work on the Dask cluster at this address. Its workers read FILE, which is Parquet.")
+]
 Json = Annotated[bool, Parameter(help="Print one JSON object instead of the summary.")]
 Header = Literal["yes", "no"] | None
 Layout = Literal["scp", "rail"] | None

@@ -1,11 +1,10 @@
 """`hedgerow train`"""
 
-from collections.abc import Callable
-from functools import partial
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from hedgerow.cli.options import File, Json, Names, Reading, Report, check_jobs, style_of
+from hedgerow.cli.options import File, Json, Names, Reading, Report, Scheduler, check_jobs, style_of
 from hedgerow.cli.reporting import write_report
 
 
@@ -29,6 +28,7 @@ def train(
     validation: Path | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    scheduler: Scheduler = None,
     report: Report = None,
     json: Json = False,
     reading: Reading | None = None,
@@ -38,7 +38,7 @@ def train(
     Example: `hedgerow train customers.csv --label churned --model churn.json`
 
     Args:
-        file: A table with a row for each example; "-" for standard input.
+        file: A table with a row for each example, or a folder of Parquet files; "-" for standard input.
         label: The column to predict. Rows where it is empty or NA are left out.
         model: Save the model, fitted to all rows, to this JSON file.
         features: The columns to learn from, separated by commas. Default: all but row identifiers.
@@ -62,6 +62,7 @@ def train(
     from hedgerow.cli import examples, scoring
     from hedgerow.cli.terminal import note, working
     from hedgerow.core.errors import fraction, whole_number
+    from hedgerow.formats.batches import read_batches
     from hedgerow.formats.files import require_distinct
     from hedgerow.formats.saving import save
     from hedgerow.formats.tables import Sheet
@@ -75,12 +76,17 @@ def train(
         whole_number(flag, least if value is None else value, least, most)
     check_jobs(jobs)
     share = 0.0 if test or holdout == 0 else fraction("--holdout", holdout)
-    read: Callable[[Path], Sheet] = partial(Sheet, keys=[label], **style_of(reading))
-    data = examples.for_training(read(file), label, weight, features, ignore, text)
-    judges, unseen = (path and data.like(read(path)) for path in (validation, test))
+    style: dict[str, Any] = style_of(reading) | {"keys": [label]}
+    # For a cluster, the first rows are enough to choose the columns.
+    first = examples.for_training(
+        next(read_batches(file, **style)) if scheduler else Sheet(file, **style), label, weight, features, ignore, text
+    )
+    judges, unseen = (first.like(Sheet(path, **style)) if path else None for path in (validation, test))
+    data: Any = first
+    kind, session = AdaBoostClassifier, ExitStack()
 
-    def fitted(rows: examples.Labelled) -> AdaBoostClassifier:
-        classifier = AdaBoostClassifier(
+    def fitted(rows: Any) -> AdaBoostClassifier:
+        classifier = kind(
             algorithm=algorithm,
             n_estimators=rounds,
             max_leaf_nodes=leaves,
@@ -92,7 +98,12 @@ def train(
         checks = {"X_val": judges.X, "y_val": judges.y, "sample_weight_val": judges.weights} if judges else {}
         return classifier.fit(rows.X, rows.y, rows.weights, **checks)
 
-    with working():
+    with working(), session:
+        if scheduler:
+            from hedgerow.cli import cluster
+
+            session.enter_context(cluster.connected(scheduler))
+            kind, data = cluster.Classifier, cluster.Spread.read(file, first, style)
         classifier = rehearsal = fitted(data)
         if share:
             rest, unseen = data.split(share, seed)
@@ -100,7 +111,7 @@ def train(
                 rehearsal = fitted(rest)
             else:
                 note("No class has enough rows to hold any out, so there are no figures.")
-        facts = scoring.describe(classifier, len(data.y)) | {"held_out": unseen and scoring.score(rehearsal, unseen)}
+        facts = scoring.describe(classifier, data.rows) | {"held_out": unseen and scoring.score(rehearsal, unseen)}
     save(classifier, model)
     write_report(
         report,

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from hedgerow.core import progress
 from hedgerow.core.errors import InputError
 from hedgerow.formats.grid import Grid
 from hedgerow.formats.limits import require_shape
@@ -31,12 +32,14 @@ def files_in(folder: Path) -> list[Path]:
     return sorted(found, key=lambda path: [word.zfill(20) for word in re.split(r"(\d+)", str(path))])
 
 
-def _scan(source: bytes | Path) -> tuple[pl.LazyFrame, int, int]:
+def _scan(source: bytes | Path, hive: bool = False) -> tuple[pl.LazyFrame, int, int]:
+    """Folders named as `shop=7` make a column."""
     if isinstance(source, bytes):
         table = pl.scan_parquet(io.BytesIO(source))
     else:
-        folder = source.is_dir()
-        table = pl.scan_parquet(files_in(source) if folder else source, glob=False, hive_partitioning=folder)
+        table = pl.scan_parquet(
+            files_in(source) if source.is_dir() else [source], glob=False, hive_partitioning=source.is_dir() or hive
+        )
     # pandas and Dask keep a frame's index under these names.
     table = table.drop("__index_level_0__", "__null_dask_index__", strict=False)
     return table, table.select(pl.len()).collect().item(), len(table.collect_schema())
@@ -49,10 +52,31 @@ def read_parquet(source: bytes | Path) -> Grid:
         return Grid(list(table.collect_schema()), table.collect(), 0)
 
 
+def _spans(rows: int, columns: int) -> list[tuple[int, int]]:
+    require_shape(1, columns)
+    size = max(_CELLS_AT_A_TIME // max(columns, 8), 1)
+    return [(start, size) for start in range(0, max(rows, 1), size)]
+
+
 def parquet_batches(path: Path) -> Iterator[Grid]:
     with _as_input_error():
         table, rows, columns = _scan(path)
-        require_shape(1, columns)
-        size = max(_CELLS_AT_A_TIME // max(columns, 8), 1)
-        for start in range(0, max(rows, 1), size):
+        for start, size in _spans(rows, columns):
             yield Grid(list(table.collect_schema()), table.slice(start, size).collect(), 0, rows_before=start)
+            progress.report("Reading", start / max(rows, 1))
+
+
+def slices(path: Path) -> list[tuple[Path, int, int]]:
+    """Each file with a first row and a count, for `read_slice`."""
+    if not (path.is_dir() or path.suffix == ".parquet"):
+        raise InputError("a cluster reads a .parquet file, or a folder of them")
+    with _as_input_error():
+        return [
+            (file, *span) for file in (files_in(path) if path.is_dir() else [path]) for span in _spans(*_scan(file)[1:])
+        ]
+
+
+def read_slice(file: Path, start: int, size: int) -> Grid:
+    with _as_input_error():
+        cells = _scan(file, hive=True)[0].slice(start, size).collect()
+    return Grid(cells.columns, cells, 0, rows_before=start)

@@ -1,0 +1,13 @@
+"""Boosting and combining on a dask.distributed cluster. Needs the `dask` extra."""
+
+from hedgerow.core.extras import needing
+
+with needing("dask"):
+    import dask.dataframe  # noqa: F401
+    import distributed  # noqa: F401
+
+from hedgerow.interop.dask.classifier import AdaBoostClassifier
+from hedgerow.interop.dask.cluster import ClusterError
+from hedgerow.interop.dask.combining import combine
+
+__all__ = ["AdaBoostClassifier", "ClusterError", "combine"]

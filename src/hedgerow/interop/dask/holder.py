@@ -1,0 +1,123 @@
+"""What lives on each worker during a fit: its partitions, as one portion of the rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from numpy.typing import NDArray
+from scipy import sparse
+
+from hedgerow.boosting.examples import Examples, Labelling, as_frequencies, read_features
+from hedgerow.boosting.features import Features, from_matrix
+from hedgerow.boosting.portion import Portion
+from hedgerow.core.arrays import Keys
+from hedgerow.core.errors import InputError
+
+Levels = dict[int, list[str | None]]
+
+
+class Stack:
+    """Arrays one below another, read as one without being copied into one."""
+
+    def __init__(self, parts: list[NDArray[Any]]) -> None:
+        self._parts, self._starts = parts, np.cumsum([0, *map(len, parts)])
+        self.shape = int(self._starts[-1]), parts[0].shape[1]
+
+    def __getitem__(self, rows: Any) -> NDArray[Any]:
+        if isinstance(rows, tuple):
+            return np.concatenate([part[rows] for part in self._parts])
+        if isinstance(rows, slice):
+            first, last = np.searchsorted(self._starts, [rows.start, rows.stop - 1], side="right") - 1
+            spans = zip(self._parts[first : last + 1], self._starts[first:], strict=False)
+            pieces = [part[max(rows.start - start, 0) : rows.stop - start] for part, start in spans]
+            return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+        places = np.flatnonzero(rows) if rows.dtype == bool else rows
+        found = np.empty((len(places), self.shape[1]), self._parts[0].dtype)
+        owners = np.searchsorted(self._starts, places, side="right") - 1
+        for owner, (part, start) in enumerate(zip(self._parts, self._starts, strict=False)):
+            found[owners == owner] = part[places[owners == owner] - start]
+        return found
+
+
+def _joined(parts: list[Any]) -> Any:
+    if parts[0] is None or len(parts) == 1:
+        return parts[0]
+    if isinstance(parts[0], pd.DataFrame | pd.Series):
+        return pd.concat(parts, ignore_index=True)
+    if isinstance(parts[0], pl.DataFrame):
+        return pl.concat(parts, how="vertical_relaxed")
+    return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+
+
+class Holder:
+    def __init__(self, partitions: list[tuple[Any, Any, Any]], threads: int) -> None:
+        self._partitions, self._threads = partitions, threads
+        self.portion: Portion | None = None
+
+    @classmethod
+    def maker(cls, partitions: list[tuple[Any, Any, Any]], threads: int) -> Callable[[], "Holder"]:
+        return partial(cls, partitions, threads)
+
+    def on_portion(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        return method(self.portion, *arguments)
+
+    def read(self, text: set[int] | None) -> Levels:
+        """Which columns are `text` is first left to each worker, and then settled for all."""
+        tables, labels, weights = map(list, zip(*self._partitions, strict=True))
+        if not text and all(type(own) is np.ndarray and own.ndim == 2 and own.dtype.kind in "biuf" for own in tables):
+            features = from_matrix(Stack(tables))
+        else:
+            features = read_features(_joined(tables), None, text)
+        self._rows = Labelling.of(features, _joined(labels), _joined(weights))
+        return features.levels
+
+    def recode(self, levels: Levels) -> tuple[dict[Any, float], Any]:
+        """Number the levels as every worker does. Returns each label's weight, and the labels' type."""
+        features = self._rows.features
+        for column, names in levels.items():
+            places = {name: place for place, name in enumerate(names)}
+            lookup = np.array([places[name] for name in features.levels[column]], np.int32)
+            features.columns[column], features.levels[column] = lookup[features.columns[column]], names
+        self._partitions = []
+        return self._rows.totals(), self._rows.dtype
+
+    def weigh(self, factors: dict[Any, float], classes: NDArray[Any]) -> tuple[float, float, int]:
+        self._examples = self._rows.examples(factors, classes)
+        weights = self._examples.weights
+        del self._rows
+        return float(weights.max(initial=0)), float(weights.sum()), len(weights)
+
+    def begin(self, whole: tuple[float, float, int]) -> None:
+        examples = replace(self._examples, weights=as_frequencies(self._examples.weights, whole))
+        self.portion = Portion(examples, self._threads).__enter__()
+        del self._examples
+
+    def merged(self) -> tuple[Examples, Keys]:
+        assert self.portion is not None
+        return replace(self.portion.examples, kept=np.zeros(0, bool)), self.portion.keys
+
+    def close(self) -> None:
+        if self.portion:
+            self.portion.__exit__()
+
+
+def rows_in(X: Any, y: Any, weights: Any) -> int:
+    if any(own is not None and len(own) != X.shape[0] for own in (y, weights)):
+        raise InputError("X, y and the weights must be split into partitions of the same rows")
+    return int(X.shape[0])
+
+
+def one_table(parts: list[Examples]) -> Examples:
+    tables: list[Features] = [part.features for part in parts]
+    rows = sum(table.rows for table in tables)
+    if all(table.matrix is not None for table in tables):
+        features = replace(tables[0], rows=rows, matrix=_joined([table.matrix for table in tables]), given=None)
+    else:
+        columns = [np.concatenate([table.column(place) for table in tables]) for place in range(tables[0].count)]
+        features = replace(tables[0], rows=rows, matrix=None, columns=columns, given=None)
+    labels, weights = (np.concatenate([getattr(part, name) for part in parts]) for name in ("labels", "weights"))
+    return replace(parts[0], features=features, labels=labels, weights=weights)

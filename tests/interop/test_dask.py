@@ -1,0 +1,170 @@
+"""On a real cluster of two worker processes."""
+
+import json
+import os
+import signal
+
+import dask.array as da
+import dask.dataframe as dd
+import distributed
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+import hedgerow as hr
+from hedgerow.cli.app import run
+from hedgerow.core import progress
+from hedgerow.interop import dask as on_dask
+
+# Dask closes its sockets and files in its own time.
+pytestmark = pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning", "ignore::ResourceWarning")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None, "silence_logs": 50}
+    with distributed.LocalCluster(2, threads_per_worker=1, **options) as cluster, distributed.Client(cluster) as own:
+        yield own
+
+
+def table(rng, rows=4000, classes=2):
+    X = np.where(rng.random((rows, 6)) < 0.05, np.nan, rng.normal(size=(rows, 6)))
+    return X, np.digitize(np.nansum(X[:, :3], axis=1) + rng.normal(size=rows), np.linspace(-2, 2, classes + 1)[1:-1])
+
+
+def assert_same(spread, local, X):
+    assert np.abs(spread.predict_proba(X) - local.predict_proba(X)).max() < 1e-9
+    assert spread.guarantee_.bound == pytest.approx(local.guarantee_.bound) and spread.guarantee_.holds
+    assert spread.guarantee_.observed == pytest.approx(local.guarantee_.observed)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"algorithm": "samme"}, {"algorithm": "pairwise", "max_leaf_nodes": 5}, {"class_weight": "balanced"}],
+)
+def test_the_model_is_the_local_one(rng, options, classes):
+    """With an empty partition, and with the classes in partitions of their own."""
+    X, y = table(rng, classes=classes)
+    X, y, chunks = X[y.argsort()], np.sort(y), (700, 0, 1300, 1500, 500)
+    spread = on_dask.AdaBoostClassifier(**options).fit(da.from_array(X, (chunks, 3)), da.from_array(y, 1000))
+    assert_same(spread, hr.AdaBoostClassifier(**options).fit(X, y), X)
+
+
+@pytest.mark.parametrize("rows", [40, 70_000])
+def test_weights_and_sizes(rng, rows):
+    (X, y), weights = table(rng, rows), rng.random(rows) * (np.arange(rows) < rows // 2)
+    spread = on_dask.AdaBoostClassifier(n_estimators=20).fit(
+        *(da.from_array(own, rows // 4) for own in (X, y, weights))
+    )
+    assert_same(spread, hr.AdaBoostClassifier(n_estimators=20).fit(X, y, weights), X)
+
+
+def test_rows_that_recur(rng):
+    X = rng.integers(0, 4, (6000, 3))
+    y = X.sum(axis=1) + rng.normal(size=6000) > 4
+    assert_same(
+        on_dask.AdaBoostClassifier().fit(da.from_array(X, 900), da.from_array(y, 900)),
+        hr.AdaBoostClassifier().fit(X, y),
+        X,
+    )
+
+
+def test_a_frame_with_text_predicts_lazily_and_saves_an_ordinary_model(rng, tmp_path):
+    X, y = table(rng)
+    shops, plans = (y * 30 + rng.integers(0, 60, 4000)).astype(str), np.sort(rng.choice(["a", "b", "c"], 4000))
+    frame = (
+        pd.DataFrame(X)
+        .add_prefix("x")
+        .assign(shop=np.char.add("s", shops), plan=plans, label=np.array(["no", "yes"])[y])
+    )
+    parts, features = dd.from_pandas(frame, npartitions=5), frame.drop(columns="label")
+    spread = on_dask.AdaBoostClassifier().fit(parts[list(features)], parts["label"])
+    assert_same(spread, local := hr.AdaBoostClassifier().fit(features, frame["label"]), features)
+    lazy = parts[parts["plan"] != "a"][list(features)]
+    assert (spread.predict(lazy).compute() == local.predict(features[plans != "a"])).all()
+    assert spread.score(parts[list(features)], parts["label"]) == local.score(features, frame["label"])
+    hr.save(spread, tmp_path / "model.json")
+    assert type(loaded := hr.load(tmp_path / "model.json")) is hr.AdaBoostClassifier
+    assert np.allclose(loaded.predict_proba(features), spread.predict_proba(parts[list(features)]).compute())
+
+
+@pytest.mark.parametrize("options", [{"algorithm": "doubling"}, {"estimator": DecisionTreeClassifier()}])
+def test_learners_that_need_all_rows_are_refused(rng, options):
+    with pytest.raises(hr.InputError, match="not on a cluster"):
+        on_dask.AdaBoostClassifier(**options).fit(*map(da.from_array, table(rng)))
+
+
+def test_a_workers_complaint_comes_back(rng):
+    X, y = table(rng)
+    X[3000, 2] = np.inf
+    with pytest.raises(hr.InputError, match="column 2"):
+        on_dask.AdaBoostClassifier().fit(da.from_array(X, 1000), da.from_array(y, 1000))
+
+
+@pytest.fixture
+def shops(rng):
+    frame = pd.DataFrame(rng.normal(size=(600, 3)), columns=["sold", "one", "two"])
+    return frame.assign(day=np.arange(600) % 100, shop=np.arange(600) // 100)
+
+
+@pytest.mark.parametrize("order", ["shop", "day"])
+def test_combine(shops, order):
+    shops = shops.sort_values(order, kind="stable", ignore_index=True)
+    options = {"series": "shop", "time": "day", "delay": 2}
+    spread, local = (
+        on_dask.combine(dd.from_pandas(shops, npartitions=3), "sold", **options),
+        hr.combine(shops, "sold", **options),
+    )
+    assert np.array_equal(spread.predictions.compute().sort_index(), local.predictions)
+    assert spread.weights.compute().sort_index().equals(local.weights) and spread.guarantee == local.guarantee
+    assert spread.compare().scores == pytest.approx(local.compare().scores)
+
+
+def test_a_series_in_several_partitions_needs_its_times(shops):
+    with pytest.raises(hr.InputError, match="several partitions"):
+        on_dask.combine(dd.from_pandas(shops, npartitions=4), "sold", series="shop")
+
+
+def test_the_commands(client, rng, shops, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    X, y = table(rng, 40_000)
+    rows = pl.DataFrame(X, nan_to_null=True).with_columns(label=y, plan=rng.choice(["a", "b"], len(y))).sort("label")
+    for folder, frame in (("rows", rows), ("shops", pl.from_pandas(shops))):
+        (tmp_path / folder).mkdir()
+        for number, part in enumerate([*frame.iter_slices(len(frame) // 5), frame.clear()]):
+            part.write_parquet(f"{folder}/{number}.parquet")
+
+    def both(line):
+        assert (
+            run(line.format("local").split())
+            == 0
+            == run([*line.format("spread").split(), "--scheduler", client.scheduler.address])
+        )
+        return map(json.loads, capsys.readouterr().out.splitlines())
+
+    local, spread = both("train rows --label label --model {}.json --json")
+    assert spread["rows"] == 40_000 and spread["held_out"]["accuracy"] == pytest.approx(
+        local["held_out"]["accuracy"], abs=0.02
+    )
+    assert_same(hr.load("spread.json"), hr.load("local.json"), rows)
+    local, spread = both("combine shops --outcome sold --series shop --time day --weights --out {}.csv --json")
+    assert spread["scores"] == pytest.approx(local["scores"])
+    assert pl.read_csv("spread.csv").sort("shop", "day").equals(pl.read_csv("local.csv"))
+
+
+def test_a_killed_worker_is_a_clear_error(client, rng):
+    victims = [*client.run(os.getpid).values()][:1]
+
+    def kill(*_):
+        while victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    model, (X, y) = on_dask.AdaBoostClassifier(), table(rng)
+    with progress.watching(kill), pytest.raises(on_dask.ClusterError, match="lost a worker"):
+        model.fit(da.from_array(X, 500), da.from_array(y, 500))
+    assert not hasattr(model, "classes_")
+    client.wait_for_workers(2, timeout=60)
+    assert_same(model.fit(da.from_array(X, 500), da.from_array(y, 500)), hr.AdaBoostClassifier().fit(X, y), X)
