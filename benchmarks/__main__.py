@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import accuracy, boosting, experts, flows, fraud, harness, maxcut, sdp, solvers
+from benchmarks import accuracy, boosting, experts, flows, fraud, harness, maxcut, scaling, sdp, solvers, width
 from tests import shared_data
 
 
@@ -16,11 +16,13 @@ def main():
         ("flows", flows, flows.table),
         ("maxcut", maxcut, maxcut.table),
         ("sdp", sdp, sdp.table),
+        ("scaling", None, scaling.table),
+        ("width", None, width.table),
     ]
     for job, module, table in [entry for entry in jobs if entry[0] in wanted] or jobs:
-        print(f"\n{harness.HEADER}")
+        print(f"\n{harness.HEADER}" if module else "")
         rows = []
-        for contest in module.contests():
+        for contest in module.contests() if module else ():
             if wanted in f"{job} {contest.name}":
                 rows.append(harness.run(contest))
                 print(rows[-1], flush=True)

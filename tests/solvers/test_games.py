@@ -59,6 +59,12 @@ def test_the_default_keeps_up_with_the_better_dynamics(rng):
         assert rounds[0] <= 2 * min(rounds[1:])
 
 
+def test_a_few_strong_directions_do_not_slow_it(rng):
+    payoff = rng.normal(size=(700, 8)) @ rng.normal(size=(8, 600)) + 0.1 * rng.normal(size=(700, 600))
+    solution = hr.solve_game(payoff)
+    assert solution.verify() and 4 * solution.iterations < hr.solve_game(payoff, method="regret-matching").iterations
+
+
 def test_a_large_game_reaches_a_tight_gap(rng):
     solution = hr.solve_game(rng.normal(size=(520, 520)), gap=1e-10)
     assert solution.verify() and solution.status == "solved"

@@ -38,6 +38,8 @@ class Player:
 
 
 class Dynamics:
+    calls = 1  # how much a round costs besides its products
+
     def __init__(self, products: Products, rates: tuple[Floats, Floats] | None = None) -> None:
         self.products, self.rounds = products, 0
         self.row, self.column = map(Player, rates or map(np.ones, products.shape))
@@ -87,17 +89,21 @@ class OptimisticHedge(Dynamics):
     def __init__(self, products: Products, noise: float) -> None:
         super().__init__(products)
         self._noise, self._step, self._potential = noise, 4.0, 0.0
-        self._earned, self._spare = np.zeros(products.shape[0]), [np.empty(size) for size in products.shape]
+        self._earned, self._spare = np.zeros(products.shape[0]), np.empty(products.shape[0])
+
+    def _weigh(self, player: Player, scores: Floats, mix: Floats) -> float:
+        """Fill in the mix, and return the soft maximum of the scores."""
+        return hedge_mix(scores, player.rates, mix)
 
     def _round(self) -> None:
         row, column, step = self.row, self.column, self._step
-        hedge_mix(row.scores + step * self._earned, row.rates, row.mix)
+        self._weigh(row, row.scores + step * self._earned, row.mix)
         conceded = self.products.of_rows(row.mix)
         column_scores = column.scores - step * conceded
-        potential = hedge_mix(column_scores, column.rates, column.mix)
+        potential = self._weigh(column, column_scores, column.mix)
         earned = self.products.of_columns(column.mix)
         row_scores = row.scores + step * earned
-        potential += hedge_mix(row_scores, row.rates, self._spare[0])
+        potential += self._weigh(row, row_scores, self._spare)
         if potential > self._potential + step * self._noise:
             self._step *= 0.6
             return

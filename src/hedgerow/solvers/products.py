@@ -14,6 +14,8 @@ from hedgerow.core.jit import allocating_jit
 
 # Hedge's weights never reach zero, but in a mix that sums to 1 these change nothing.
 NEGLIGIBLE = 1e-15
+# Products wait on memory, so for a loose gap the payoffs are rounded to so many steps.
+_LEVELS = 65_000
 
 
 class Products(NamedTuple):
@@ -25,11 +27,17 @@ class Products(NamedTuple):
 
 
 def dense_products(matrix: Floats, centre: float, scale: float, dtype: type) -> Products:
-    """Of (matrix - centre) / scale, which is stored both ways so that either player reads whole rows."""
+    """Of (matrix - centre) / scale, which is stored both ways so that either player reads whole rows.
+
+    As int16, that must lie within 1/2 of zero.
+    """
     rows: NDArray[Any] = np.empty(matrix.shape, dtype)
-    columns = np.empty_like(rows, shape=matrix.shape[::-1])
-    _store(matrix, centre, scale, rows, columns)
-    return Products((len(rows), len(columns)), partial(_mix_dense, rows), partial(_mix_dense, columns))
+    columns, unit = np.empty_like(rows, shape=matrix.shape[::-1]), 1 / _LEVELS if dtype is np.int16 else 1.0
+    _store(matrix, centre, 1 / (scale * unit), dtype is np.int16, rows, columns)
+    share = np.float64(unit) if dtype is np.float64 else np.float32(unit)
+    return Products(
+        (len(rows), len(columns)), *(partial(_mix_dense, own, np.full(1, share)) for own in (rows, columns))
+    )
 
 
 def sparse_products(rows: sparse.csr_array, columns: sparse.csr_array) -> Products:
@@ -38,30 +46,34 @@ def sparse_products(rows: sparse.csr_array, columns: sparse.csr_array) -> Produc
 
 
 @allocating_jit
-def _store(matrix: Floats, centre: float, scale: float, rows: NDArray[Any], columns: NDArray[Any]) -> None:
+def _store(
+    matrix: Floats, centre: float, factor: float, whole: bool, rows: NDArray[Any], columns: NDArray[Any]
+) -> None:
     for top in range(0, len(rows), 16):
         bottom = min(top + 16, len(rows))
         for i in range(top, bottom):
             for j in range(len(columns)):
-                rows[i, j] = (matrix[i, j] - centre) / scale
+                value = (matrix[i, j] - centre) * factor
+                rows[i, j] = np.rint(value) if whole else value
         for j in range(len(columns)):
             for i in range(top, bottom):
                 columns[j, i] = rows[i, j]
 
 
 @allocating_jit
-def _mix_dense(rows: NDArray[Any], weights: Floats) -> Floats:
-    live, shares, count = np.zeros(len(rows) + 4, np.uint32), np.zeros(len(rows) + 4, rows.dtype), 0
+def _mix_dense(rows: NDArray[Any], unit: NDArray[Any], weights: Floats) -> Floats:
+    """Sums of four rows are taken in the type of the `unit`."""
+    live, shares, count = np.zeros(len(rows) + 4, np.uint32), np.zeros(len(rows) + 4, unit.dtype), 0
     for i in range(len(rows)):
         if weights[i] > NEGLIGIBLE:
-            live[count], shares[count] = i, weights[i]
+            live[count], shares[count] = i, weights[i] * unit[0]
             count += 1
-    total = np.zeros(rows.shape[1])
+    total, real = np.zeros(rows.shape[1]), unit.dtype.type
     for k in range(0, count, 4):
         a, b, c, d = rows[live[k]], rows[live[k + 1]], rows[live[k + 2]], rows[live[k + 3]]
         p, q, r, s = shares[k], shares[k + 1], shares[k + 2], shares[k + 3]
         for j in range(len(total)):
-            total[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
+            total[j] += p * real(a[j]) + q * real(b[j]) + r * real(c[j]) + s * real(d[j])
     return total
 
 

@@ -61,7 +61,7 @@ class Game:
         return largest - least or abs(largest) or 1.0
 
     def products(self, dtype: type) -> Products:
-        """Of the payoffs over their spread. A dense matrix is centred too, which keeps its digits in float32."""
+        """Of the payoffs over their spread. A dense matrix is centred too, which keeps its digits in a small type."""
         if isinstance(self.payoff, np.ndarray):
             return dense_products(self.payoff, sum(self.extremes) / 2, self.spread, dtype)
         if not self.is_operator:

@@ -13,6 +13,7 @@ from hedgerow.core.errors import fraction, unknown
 from hedgerow.solvers.dynamics import Dynamics, OptimisticHedge, RegretMatching, TextbookHedge, textbook_rounds
 from hedgerow.solvers.games.problem import Game, as_game
 from hedgerow.solvers.games.results import Equilibrium
+from hedgerow.solvers.games.stiffening import StiffenedHedge, strong_directions
 from hedgerow.solvers.pivoting import pivoting_work, solve_packing
 
 METHODS = ("auto", "regret-matching", "optimistic", "hedge")
@@ -84,14 +85,14 @@ class _Runner:
             self.best.raise_to(products.of_rows(x).min(), x)
             self.best.lower_to(products.of_columns(y).max(), y)
         live = (row.mix > 1e-15).mean() + (column.mix > 1e-15).mean()
-        self.work += (rounds + 2) * (live * self._cells + _CELLS_OF_A_CALL)
+        self.work += (rounds + 2) * (live * self._cells + _CELLS_OF_A_CALL * dynamics.calls)
 
 
 class _Race:
     def __init__(self, game: Game, method: str, bracket: Bracket) -> None:
         self._game, self._method, self.bracket, self.finder = game, method, bracket, method
-        single = bracket.wanted >= 1e-6 and isinstance(game.payoff, np.ndarray) and method != "hedge"
-        products = game.products(np.float32 if single else np.float64)
+        single = bracket.wanted >= 5e-5 and isinstance(game.payoff, np.ndarray) and method != "hedge"
+        products = game.products(np.int16 if single else np.float64)
         noise = 1e-8 if single else 1e-15 * max(map(abs, game.extremes)) / game.spread
         makers: dict[str, Callable[[], Dynamics]] = {
             "regret-matching": lambda: RegretMatching(products),
@@ -101,7 +102,8 @@ class _Race:
         self._cells = max(getattr(game.payoff, "size", math.prod(products.shape)), sum(products.shape))
         names = METHODS[1:3] if method == "auto" else [method]
         self.runners = [_Runner(name, makers[name](), self._cells, bracket.budget) for name in names]
-        self._pivoted = 0.0
+        self._pivoted, self._noise = 0.0, noise
+        self._may_stiffen = method == "auto" and isinstance(game.payoff, np.ndarray) and self._cells > _SMALL
 
     def run(self) -> None:
         bracket, game = self.bracket, self._game
@@ -125,9 +127,25 @@ class _Race:
                 self._finish(x.below, y.above, sum(own.work for own in self.runners) / 8)
             if stalled or not bracket.goes_on("Playing"):
                 break
+            if self._may_stiffen and rounds >= 36 and runner is self.runners[0]:
+                self._stiffen()
         if small or (stalled and self._method == "auto"):
             self._finish(x.below, y.above, math.inf)
             bracket.budget.note(bracket.lower, bracket.upper)
+
+    def _stiffen(self) -> None:
+        """Let a third runner join, unless so few strategies are in play that the finish will do."""
+        self._may_stiffen, matching = False, self.runners[0].dynamics
+        crowded = min((player.mix > 0).mean() for player in (matching.row, matching.column)) > 0.25
+        if crowded and (directions := strong_directions(self._game.payoff)):
+            dynamics = StiffenedHedge(matching.products, self._noise, directions, self._game.spread)
+            self.runners.append(_Runner("optimistic", dynamics, self._cells, self.bracket.budget))
+            while (
+                dynamics.rounds < 60
+                and self.runners[-1].best.gap > self.bracket.wanted
+                and not self.bracket.budget.spent
+            ):
+                self.runners[-1].advance(math.inf)
 
     def _offer(self, x: Floats, y: Floats, finder: str) -> tuple[Floats, Floats]:
         x, y, before = x / x.sum(), y / y.sum(), self.bracket.gap
