@@ -179,7 +179,7 @@ class AdaBoostClassifier(Classifier):
         With two classes that is rows x (features + 1), as a data frame if X is one. With more, a third axis
         runs over the classes.
         """
-        credits = Explainer(self.model_).contributions(self.features_of(X))
+        credits = Explainer(self.model_).contributions(self.features_of(X), self.n_jobs)
         if credits.shape[2] > 1:
             return credits
         frame = as_frame(X)

@@ -5,6 +5,7 @@ that worth to the feature that was split on, so the credits and the roots' worth
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,10 @@ import numpy as np
 from hedgerow.boosting.features import Features
 from hedgerow.boosting.model import Model
 from hedgerow.boosting.trees import Splits, children, route
-from hedgerow.core import progress
 from hedgerow.core.arrays import Bytes, Floats, Indices
 from hedgerow.core.errors import InputError
 from hedgerow.core.jit import jit
+from hedgerow.core.threads import pieces, run_lanes, shares
 
 
 @jit
@@ -83,13 +84,19 @@ class Explainer:
             credits,
         )
 
-    def contributions(self, features: Features) -> Floats:
+    def contributions(self, features: Features, n_jobs: int | None = 1) -> Floats:
         """Rows x (features, and then the base) x score columns."""
         credits = np.zeros((features.rows, features.count + 1, len(self.base)))
         credits[:, -1] = self.base
-        for start, block in features.blocks(range(features.rows), self._schema.lookups(features)):
-            self._fill(block, credits[start : start + block.shape[1]])
-            progress.report("Explaining", (start + block.shape[1]) / features.rows)
+        lookups = self._schema.lookups(features)
+
+        def fill(rows: range) -> None:
+            for start, block in features.blocks(rows, lookups):
+                self._fill(block, credits[start : start + block.shape[1]])
+
+        parts = shares(features.rows, n_jobs, 20 * len(self._forest))
+        runs = [[part[piece] for piece in pieces(len(part), len(self._forest))] for part in parts]
+        run_lanes("Explaining", [[partial(fill, rows) for rows in own] for own in runs])
         return credits
 
     def scorecard(self) -> "Scorecard":

@@ -1,8 +1,8 @@
 """A fitted model: what it takes, its members, and how their scores become probabilities."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, Self
 
@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.boosting.algorithms import one_hot
-from hedgerow.boosting.features import Features, Lookups
+from hedgerow.boosting.features import Features, Lookups, from_matrix
 from hedgerow.boosting.levels import Ranking
 from hedgerow.boosting.trees import SPLIT, Splits, route
 from hedgerow.core.arrays import Bytes, Floats, Indices, totals_by
 from hedgerow.core.errors import InputError
 from hedgerow.core.jit import jit
-from hedgerow.core.threads import Crew, shares
+from hedgerow.core.threads import pieces, run_lanes, shares
 from hedgerow.core.weights import normalise
 
 # Rows are routed in runs that stay in the first-level cache.
@@ -126,12 +126,13 @@ class Forest:
             for start, block in features.blocks(rows, lookups):
                 _add_trees(self.splits, self.starts, self.values, block, room, scores[start : start + block.shape[1]])
 
-        parts = shares(features.rows, n_jobs, len(self.values) // 4 + features.count)
-        if len(parts) == 1:
+        parts = shares(features.rows, n_jobs, work := len(self.values) // 4 + features.count)
+        if len(parts) == 1 and features.rows * work < 10**8:
             add(parts[0])
             return
-        with Crew(len(parts)) as crew:
-            crew.map(add, parts)
+        run_lanes(
+            "Predicting", [[partial(add, part[piece]) for piece in pieces(len(part), work // 32)] for part in parts]
+        )
 
     def importances(self, schema: Schema) -> Floats:
         return totals_by(schema.sources[self.splits["feature"]], self.splits["gain"], schema.count)
@@ -183,8 +184,11 @@ class Model:
 
     def staged_decisions(self, features: Features) -> Iterator[Floats]:
         scores = np.zeros((features.rows, len(self.base)))
+        schema = self.schema
+        if schema.rankings and isinstance(self.ensemble, Forest):  # so that text is looked up only once
+            schema, features = replace(schema, rankings={}), from_matrix(schema.matrix(features))
         for member in self.ensemble.members():
-            member.add_scores(self.schema, features, scores)
+            member.add_scores(schema, features, scores)
             yield scores * self.scale + self.intercept
 
     @cached_property

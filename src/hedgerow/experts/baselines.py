@@ -135,15 +135,16 @@ class Tally:
 
 
 def _plain_rules(kind: int, advice: Floats) -> dict[str, Floats]:
+    asleep = np.isnan(advice)
+    each, awake = np.arange(len(advice)), advice.shape[1] - (asleep.sum(axis=1) if asleep.any() else 0)
+    mean = np.einsum("ij->i", np.where(asleep, 0.0, advice) if asleep.any() else advice) / awake
+    if kind == losses.LINEAR:
+        return {"mean": mean}
     ranked = np.sort(advice, axis=1)  # sleepers last
-    each, awake = np.arange(len(advice)), np.count_nonzero(ranked == ranked, axis=1)
     if kind == losses.MISTAKE:
         columns = np.arange(advice.shape[1])
         run_starts = np.maximum.accumulate(np.where(np.diff(ranked, prepend=-1) != 0, columns, 0), axis=1)
         return {"majority": ranked[each, np.argmax(columns - run_starts, axis=1)]}
-    mean = np.nansum(advice, axis=1) / awake
-    if kind == losses.LINEAR:
-        return {"mean": mean}
     return {"mean": mean, "median": (ranked[each, (awake - 1) // 2] + ranked[each, awake // 2]) / 2}
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from hedgerow.core.errors import InputError
@@ -18,7 +19,8 @@ from hedgerow.solvers.lp.problem import LinearProgram
 # HiGHS warns of these, and they change nothing that the file says.
 _HARMLESS = re.compile("fixed format|excessively|inconsistent bounds|less than or equal to|names? with spaces", re.I)
 # It would read a word that is no number as 0, or as the number that it starts with.
-_NUMBER = rb"[-+]?(\d+\.?\d*|\.\d+)([eEdD][-+]?\d+)?|[-+]?(?i:inf(inity)?)|'\w+'"
+_NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eEdD][-+]?[0-9]+)?|[-+]?(?i:inf(inity)?)|'\w+'"
+_FREE_ROW = rf"^\s*(\S+\s+)?\S+\s+({_NUMBER})(\s+\S+\s+({_NUMBER}))?\s*$"
 
 
 def read_lp(path: PathLike) -> LinearProgram:
@@ -49,22 +51,22 @@ def _check(text: bytes) -> set[str]:
         raise InputError("this is not an MPS file: it has no ROWS section")
     if not re.search(rb"(?m)^\s*ENDATA\b", text):
         raise InputError("the file does not end with ENDATA, so it seems truncated")
-    section, number, variables = b"", re.compile(_NUMBER), set()
-    for line, cells in enumerate(text.split(b"\n"), start=1):
-        if not (words := cells.split()) or cells.startswith(b"*"):
-            continue
-        if len(words) == 1 or (not cells[:1].isspace() and words[0] in (b"NAME", b"OBJSENSE")):
-            section = words[0]
-        elif section in (b"COLUMNS", b"RHS", b"RANGES") or (section == b"BOUNDS" and words[0] in b"UP LO FX LI UI"):
-            # In fixed columns a name may hold spaces.
-            fixed = all(number.fullmatch(cell.strip() or b"0") for cell in (cells[24:36] or b"?", cells[49:]))
-            fixed = fixed and cells[22:24].isspace() and not cells[36:39].strip() and not cells[12:14].strip()
-            if section == b"COLUMNS" and b"'MARKER'" not in cells:
-                variables.add(cells[:12].replace(b" ", b"") if fixed and cells[14:22].strip() else words[0])
-            for word in () if fixed else words[-1:] if section == b"BOUNDS" or len(words) < 4 else words[-3::2]:
-                if not number.fullmatch(word):
-                    raise InputError(f"line {line}: {word[:40].decode(errors='replace')!r} is not a number")
-    return {name.decode(errors="replace") for name in variables}
+    lines = pl.Series([text.decode()]).str.split("\n")[0]
+    headings = lines.str.extract(r"^\s*([A-Z]+)\s*$").fill_null(lines.str.extract(r"^(NAME|OBJSENSE|Q[A-Z]+)\s"))
+    sections, body = headings.forward_fill(), headings.is_null() & lines.str.contains(r"^(\s+\S|[^*\s])")
+    valued = sections.is_in(["COLUMNS", "RHS", "RANGES"])
+    bounded = (sections == "BOUNDS") & lines.str.contains(r"^\s*(UP|LO|FX|LI|UI)\s")
+    free = (valued & lines.str.contains(_FREE_ROW)) | (bounded & lines.str.contains(rf"\s({_NUMBER})\s*$"))
+    doubtful = (body & (valued | bounded) & ~free).fill_null(False)
+    for line in doubtful.arg_true():
+        # In fixed columns a name may hold spaces.
+        cells = lines[line]
+        if cells[22:24].strip() or not all(
+            re.fullmatch(_NUMBER, own.strip()) for own in (cells[24:36], cells[49:].strip() or "0")
+        ):
+            raise InputError(f"line {line + 1}: a value in {cells.strip()[:80]!r} is not a number")
+    names = lines.str.slice(0, 12).str.replace_all(" ", "").zip_with(doubtful, lines.str.extract(r"(\S+)"))
+    return set(names.filter(body & (sections == "COLUMNS") & ~lines.str.contains("'MARKER'", literal=True)).unique())
 
 
 def _parse(text: bytes) -> Any:

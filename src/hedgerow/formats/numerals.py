@@ -1,6 +1,8 @@
 """Numbers as people write them: decimal commas, thousands separators, currencies and missing values."""
 
-from functools import cached_property
+import re
+from collections.abc import Callable
+from functools import cached_property, partial, wraps
 
 import polars as pl
 
@@ -13,6 +15,20 @@ _SPACES = "[ \u00a0\u202f\u2009'\u2019]"
 _CURRENCY = "[$\u20ac\u00a3\u00a5\u20b9]"
 
 
+def by_distinct(clean: Callable[[pl.Series], pl.Series]) -> Callable[[pl.Series], pl.Series]:
+    """Make a function of text visit each value once, in a long column that repeats itself."""
+
+    @wraps(clean)
+    def cleaned(column: pl.Series) -> pl.Series:
+        if len(column) < 20_000 or column.gather_every(len(column) // 5000).n_unique() > 4800:
+            return clean(column)
+        results = clean(distinct := column.unique())
+        return column if results.equals(distinct, check_dtypes=True) else column.replace_strict(distinct, results)
+
+    return cleaned
+
+
+@by_distinct
 def blanked(text: pl.Series) -> pl.Series:
     """The text trimmed, with null for every spelling of a missing value."""
     trimmed = text.str.strip_chars()
@@ -47,6 +63,12 @@ class NumberReader:
     def has_only_words(self, name: str) -> bool:
         no_number = all(reading.count() == 0 for reading in self._readings(name).values())
         return no_number and blanked(self._cells[name]).count() > 0
+
+    def has_decimals(self, name: str) -> bool:
+        """Whether every cell is a number, and one of the first has a fraction."""
+        column = self._cells[name]
+        first = column.head(100).cast(pl.Float64, strict=False)
+        return bool((first % 1 > 0).any()) and self._readings(name).get(".", first[:0]).count() == column.count()
 
     def is_categorical(self, name: str) -> bool:
         """Whether a column has words such as "2 to 4" as its ordinary values, rather than a few by accident."""
@@ -96,7 +118,7 @@ class NumberReader:
             plain = text.cast(pl.Float64, strict=False)
         if plain.count() == text.count() and self._decimal != "," and (self._decimal or not _may_be_grouped(text)):
             return {".": plain.fill_nan(None)}
-        return {mark: parse_numbers(text, mark) for mark in self._decimal or ".,"}
+        return {mark: by_distinct(partial(parse_numbers, decimal=mark))(text) for mark in self._decimal or ".,"}
 
     @cached_property
     def _agreed_mark(self) -> str | None:
@@ -121,6 +143,8 @@ def _may_be_grouped(text: pl.Series) -> bool:
         grouping = sample.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$")
         return int(sample.str.contains(".", literal=True).sum()), int(grouping.sum())
 
+    if any("." in own and not re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", own) for own in text.head(30) if own):
+        return False
     found, grouping = points(text.head(100))
     if found == grouping:
         found, grouping = points(text)

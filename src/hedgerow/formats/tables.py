@@ -17,10 +17,11 @@ from hedgerow.formats.dates import ISO, ORDERS, iso_dates
 from hedgerow.formats.delimited import read_delimited
 from hedgerow.formats.files import PARQUET, WORKBOOKS, PathLike, read_bytes, title_of
 from hedgerow.formats.grid import Grid
-from hedgerow.formats.numerals import MISSING_LABELS, NumberReader, blanked
+from hedgerow.formats.numerals import MISSING_LABELS, NumberReader, blanked, by_distinct
 from hedgerow.formats.parquet import read_parquet
 
 _DATE = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})"
+_TRUTH = "(?i)^(true|false)$"
 # The apostrophe that keeps a spreadsheet from running text as a formula.
 _ESCAPE = r"^'([=+\-@])"
 
@@ -190,12 +191,13 @@ class Sheet:
         column = self.cells[name]
         if column.dtype != pl.String:
             return column
+        if self._numbers.has_decimals(name):
+            return self.numbers(name)
         text = blanked(column).drop_nulls()
-        if len(text) and (text.str.contains(_DATE).all() or text.str.contains("(?i)^(true|false)$").all()):
+        if len(text) and any(all(own.str.contains(kind).all() for own in (text[:1], text)) for kind in (_DATE, _TRUTH)):
             return self.measurements(name)
-        codes = not text.str.contains("[.,]").any() and 100 * text.str.contains(r"^(0\d+|\d{16,})$").sum() >= max(
-            len(text), 1
-        )
+        padded = 100 * text.str.contains(r"^(0\d+|\d{16,})$").sum() >= max(len(text), 1)
+        codes = padded and not text.str.contains("[.,]").any()
         return self.categories(name) if codes or self._numbers.is_categorical(name) else self.numbers(name)
 
     def categories(self, name: str) -> pl.Series:
@@ -229,6 +231,7 @@ class Sheet:
         return dates
 
 
+@by_distinct
 def _trimmed(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String).str.strip_chars().str.replace(_ESCAPE, "$1")
     # Excel has no integers, nor has pandas once a cell is empty, but shop 7.0 is still shop 7.
@@ -236,6 +239,7 @@ def _trimmed(column: pl.Series) -> pl.Series:
     return text.set((text == "").fill_null(False), None)
 
 
+@by_distinct
 def _without_missing(text: pl.Series) -> pl.Series:
     return text.set(text.str.to_lowercase().is_in(MISSING_LABELS).fill_null(False), None)
 

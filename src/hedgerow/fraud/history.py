@@ -83,7 +83,9 @@ def joined(history: Log, new: Log) -> Joined:
     )
     old, new = (_recoded(log, cards, terminals) for log in (history, new))
     start = int(np.searchsorted(old.time, new.time[0]))
-    pairs = _identities(new).join(_identities(old.take(slice(start, None))), on=[*IDENTITY, "copy"])
+    pairs = _identities(new.take(slice(int(np.searchsorted(new.time, old.time[-1], side="right"))))).join(
+        _identities(old.take(slice(start, None))), on=[*IDENTITY, "copy"]
+    )
     again, earlier = pairs["place"].to_numpy(), pairs["place_right"].to_numpy() + start
     fraud, arrival, unlabelled = new.fraud.copy(), new.arrival.copy(), new.arrival[again] == NEVER
     fraud[again[unlabelled]], arrival[again[unlabelled]] = (

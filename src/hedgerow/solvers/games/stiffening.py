@@ -42,7 +42,7 @@ def strong_directions(payoff: Floats) -> Directions | None:
     if (count := int(2 * rank) + 12) > min(size // 4, 200):
         return None
     basis = np.linalg.qr(across(rng.standard_normal((count, len(payoff))), payoff).T)[0].T
-    left, strengths, right = np.linalg.svd(across(basis, payoff.T).T, full_matrices=False)
+    left, strengths, _ = np.linalg.svd(across(basis, payoff.T).T, full_matrices=False)
     ratios = strengths / (bulk := max(strengths[-1], 1e-3 * strengths[0], 1e-300))
     if ratios[0] < _WORTHWHILE:
         return None
