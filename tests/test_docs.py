@@ -21,6 +21,7 @@ BLOCKS = {
 def test_examples(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
     names = {}
     for language, code in BLOCKS[page]:
         if language == "python":

@@ -1,7 +1,5 @@
-"""The `hedgerow` program: its commands, and how it ends."""
+"""The commands, and running one."""
 
-import gc
-import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -60,18 +58,3 @@ def run(arguments: Sequence[str]) -> int:
     except MemoryError:
         say("hedgerow: the input needs more memory than there is", sys.stderr)
         return 2
-
-
-def main() -> None:
-    # Imports make most of a short run's objects, and scanning those for cycles takes a sixth of its time.
-    gc.set_threshold(1_000_000)
-    try:
-        status = run(sys.argv[1:])
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        status = 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 141
-    gc.freeze()
-    sys.exit(status)

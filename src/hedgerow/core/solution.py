@@ -80,7 +80,8 @@ class Solution(ABC):
     def headline(self) -> str:
         if self.status not in _STATUS:
             return f"{self.status.title()}: there is no optimum, and the solution holds the proof"
-        return f"{_STATUS[self.status]}: {self.value_is} {self.value:,.10g}"
+        found = "no point was found" if math.isnan(self.value) else f"{self.value_is} {self.value:,.10g}"
+        return f"{_STATUS[self.status]}: {found}"
 
     @property
     def bracket_in_words(self) -> str:

@@ -21,6 +21,7 @@ PathLike = str | os.PathLike[str]
 GZIP, PARQUET, WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Among all code pages, a few accents in a table of numbers are mostly given to the wrong one.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
+_drafts: set[Path] = set()
 
 
 def read_bytes(path: PathLike) -> bytes:
@@ -88,6 +89,12 @@ def require_distinct(inputs: Iterable[Path | None], outputs: Iterable[Path | Non
         taken.add(path.resolve())
 
 
+def discard_drafts() -> None:
+    """For a process that ends without unwinding."""
+    for draft in list(_drafts):
+        draft.unlink(missing_ok=True)
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A file to write to, which takes the place of `path` only once it is complete and on disk."""
@@ -96,6 +103,7 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
     try:
         with draft.open("xb") as file:
             try:
+                _drafts.add(draft)
                 if target.exists():
                     shutil.copymode(target, draft)
                 yield file
@@ -105,5 +113,6 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
                 draft.replace(target)
             finally:
                 draft.unlink(missing_ok=True)
+                _drafts.discard(draft)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror or error}") from None
