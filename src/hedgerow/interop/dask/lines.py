@@ -30,7 +30,7 @@ def _listen(dask_worker: Any) -> None:
                 started, short = time.perf_counter(), took.get(name, math.inf) < _SHORT_SECONDS
                 answer = _answer(held, message) if short else await asyncio.to_thread(_answer, held, message)
                 took[name] = time.perf_counter() - started
-                await comm.write(answer)
+                await comm.write([answer])
 
     dask_worker.handlers[_OPERATION] = serve
 
@@ -79,7 +79,7 @@ class Lines:
     async def _exchange(self, message: tuple[str, bytes]) -> list[Any]:
         for comm in self._comms:
             await comm.write(message)
-        return [await comm.read() for comm in self._comms]
+        return [(await comm.read())[0] for comm in self._comms]
 
     def each(self, method: Callable[..., Any], *arguments: Any) -> list[Any]:
         """`method(what a worker holds, *arguments)`, on all the workers at once."""
