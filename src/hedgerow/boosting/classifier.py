@@ -12,7 +12,7 @@ from sklearn.metrics import accuracy_score
 from hedgerow.boosting import fitting
 from hedgerow.boosting.estimator import Classifier, require_classes
 from hedgerow.boosting.examples import Examples, as_frequencies, read_examples, read_features
-from hedgerow.boosting.explanation import Explainer, Scorecard
+from hedgerow.boosting.explanation import BASE_COLUMN, Explainer, Scorecard
 from hedgerow.boosting.features import Features
 from hedgerow.boosting.model import Committee, Model, probabilities
 from hedgerow.boosting.options import read_options
@@ -22,8 +22,6 @@ from hedgerow.core.arrays import Floats
 from hedgerow.core.errors import InputError
 from hedgerow.core.inputs import as_frame, frame_like
 from hedgerow.core.threads import thread_count
-
-BASE_COLUMN = "(base)"
 
 
 class AdaBoostClassifier(Classifier):

@@ -18,6 +18,8 @@ from hedgerow.core.errors import InputError
 from hedgerow.core.jit import jit
 from hedgerow.core.threads import pieces, run_lanes, shares
 
+BASE_COLUMN = "(base)"
+
 
 @jit
 def _credit(
@@ -179,3 +181,8 @@ class Scorecard:
 
     base: Any
     bands: list[Band]
+
+    def rows(self) -> list[tuple[Any, ...]]:
+        """The feature, the condition, and the points in each column of the decision."""
+        banded = [(band.feature, band.condition, *np.atleast_1d(band.points)) for band in self.bands]
+        return [(BASE_COLUMN, "", *np.atleast_1d(self.base)), *banded]

@@ -24,6 +24,7 @@ def allocate(
         prior: Starting weights, as NAME=WEIGHT separated by commas. Other experts get 1.
     """
     from hedgerow.cli.job import Job
+    from hedgerow.cli.playing import play
     from hedgerow.experts.allocation import Allocator
 
-    Job(Allocator, {"method": method}, file, replace(shared or Shared(), weights=True)).run(prior)
+    play(Job(Allocator, {"method": method}, file, replace(shared or Shared(), weights=True)), prior)

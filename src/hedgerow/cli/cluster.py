@@ -17,7 +17,8 @@ from hedgerow.core.extras import needing
 from hedgerow.experts.learner import Learner
 from hedgerow.formats import parquet
 from hedgerow.formats.files import naming
-from hedgerow.formats.tables import Part, Sheet
+from hedgerow.formats.layout import Part
+from hedgerow.formats.tables import Sheet
 from hedgerow.formats.writing import table_writer
 
 with needing("dask"):

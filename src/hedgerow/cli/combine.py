@@ -34,9 +34,10 @@ def combine(
         known_at: The column of each outcome's arrival time. Needs --time.
     """
     from hedgerow.cli.job import Job
+    from hedgerow.cli.playing import play
     from hedgerow.experts.combination import Combiner
 
     if scheduler and (not shared or not shared.series or shared.state or shared.report or shared.switches is not None):
         raise InputError("--scheduler needs --series, and does not go with --state, --report or --switches")
     options = {"method": method, "loss": loss, "quantile": quantile}
-    Job(Combiner, options, file, shared or Shared(), outcomes=outcome, known_at=known_at).run(prior, scheduler)
+    play(Job(Combiner, options, file, shared or Shared(), outcomes=outcome, known_at=known_at), prior, scheduler)

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from hedgerow.cli.options import Json, OptionalFile, Reading, Report, style_of
-from hedgerow.cli.reporting import write_report
 
 
 def explain(
@@ -43,12 +42,18 @@ def explain(
         )
     if write:
         write(found.table())
-    sizes, target = (found.facts.get(name) for name in ("mean_absolute_contributions", "contributions_to"))
-    write_report(
-        report,
-        "boosting",
-        lambda pages: pages.of_contributions(classifier, sizes, target) if file else pages.of_classifier(classifier),
-    )
+    if report:
+        from hedgerow.reports import boosting as pages
+        from hedgerow.reports import showing
+
+        showing.report(
+            pages.of_contributions(
+                classifier, found.facts["mean_absolute_contributions"], found.facts["contributions_to"]
+            )
+            if file
+            else pages.of_classifier(classifier),
+            report,
+        )
     if json:
         say_json(found.facts)
     else:

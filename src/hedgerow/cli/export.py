@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Literal
 
 from hedgerow.cli.options import Json, Names, Report, as_names
-from hedgerow.cli.reporting import write_report
 
 
 def export(
@@ -48,7 +47,11 @@ def export(
     if out:
         with replacing(out) as file:
             file.write(content)
-    write_report(report, "boosting", lambda pages: pages.of_classifier(classifier))
+    if report:
+        from hedgerow.reports import boosting as pages
+        from hedgerow.reports import showing
+
+        showing.report(pages.of_classifier(classifier), report)
     if json:
         say_json({"format": to, "out": out, "bytes": len(content)})
     elif out:

@@ -36,7 +36,6 @@ def predict(
     import polars as pl
 
     from hedgerow.cli import examples, output, scoring
-    from hedgerow.cli.reporting import write_report
     from hedgerow.cli.terminal import working
     from hedgerow.formats.batches import read_batches
     from hedgerow.formats.files import require_distinct
@@ -70,12 +69,16 @@ def predict(
                 prediction = output.label_column(out_column, classes).gather(winners)
                 yield output.extended(sheet, examples.numeric(sheet, X), [prediction, *added])
 
-    def page(pages: Any) -> Any:
-        ((chances, rows),) = shown
-        return pages.of_predictions(classifier, counts, chances, rows and pages.Trial.of(classifier, rows.X, rows.y))
-
     with working():
         write(predicted())
-    write_report(report, "boosting", page)
+    if report:
+        from hedgerow.reports import boosting as pages
+        from hedgerow.reports import showing
+
+        ((chances, rows),) = shown
+        showing.report(
+            pages.of_predictions(classifier, counts, chances, rows and pages.Trial.of(classifier, rows.X, rows.y)),
+            report,
+        )
     facts = {"rows": int(counts.sum()), "predicted": dict(zip(map(str, classes), counts.tolist(), strict=True))}
     scoring.show_predictions(facts | {"scores": scoring.figures(marks)}, out, json)

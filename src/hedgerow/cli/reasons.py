@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hedgerow.boosting.classifier import BASE_COLUMN, AdaBoostClassifier
+from hedgerow.boosting.classifier import AdaBoostClassifier
+from hedgerow.boosting.explanation import BASE_COLUMN
 from hedgerow.cli import examples, output
 from hedgerow.cli.terminal import aligned
 from hedgerow.core.words import count
@@ -40,8 +41,7 @@ def of_model(classifier: AdaBoostClassifier) -> Reasons:
         asdict(band) | {name: None for name in ("low", "high") if getattr(band, name) in (-np.inf, np.inf)}
         for band in card.bands
     ]
-    rows = [(BASE_COLUMN, "", *np.atleast_1d(card.base))]
-    rows += [(band.feature, band.condition, *np.atleast_1d(band.points)) for band in card.bands]
+    rows = card.rows()
     lines += ["", f"Scorecard: add up the points for {', '.join(map(repr, scored))}."]
     lines += aligned(
         [

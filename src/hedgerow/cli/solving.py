@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hedgerow.cli.reporting import write_report
 from hedgerow.cli.terminal import aligned, note, say_json, say_sections, working
 from hedgerow.core.arrays import Floats
 from hedgerow.core.budget import hurry
@@ -68,7 +67,11 @@ class Output:
             save(solution, self.out)
         elif self.out:
             table_writer(self.out)(table())
-        write_report(self.report, "solvers", lambda pages: pages.of_solution(solution))
+        if self.report:
+            from hedgerow.reports import showing
+            from hedgerow.reports import solvers as pages
+
+            showing.report(pages.of_solution(solution), self.report)
         if self.json:
             say_json(solutions.describe(solution, points=points))
         else:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from hedgerow.cli.options import File, Json, Names, Reading, Report, Scheduler, check_jobs, style_of
-from hedgerow.cli.reporting import write_report
 
 
 def train(
@@ -113,11 +112,10 @@ def train(
                 note("No class has enough rows to hold any out, so there are no figures.")
         facts = scoring.describe(classifier, data.rows) | {"held_out": unseen and scoring.score(rehearsal, unseen)}
     save(classifier, model)
-    write_report(
-        report,
-        "boosting",
-        lambda pages: pages.of_classifier(
-            classifier, trial=unseen and pages.Trial.of(rehearsal, unseen.X, unseen.y, unseen.weights)
-        ),
-    )
+    if report:
+        from hedgerow.reports import boosting as pages
+        from hedgerow.reports import showing
+
+        trial = pages.Trial.of(rehearsal, unseen.X, unseen.y, unseen.weights) if unseen else None
+        showing.report(pages.of_classifier(classifier, trial=trial), report)
     scoring.show_training(facts, model, json)

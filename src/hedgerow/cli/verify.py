@@ -18,7 +18,6 @@ from hedgerow.cli.options import (
     as_names,
     style_of,
 )
-from hedgerow.cli.reporting import write_report
 from hedgerow.cli.terminal import say, say_json
 from hedgerow.core.errors import InputError
 
@@ -95,13 +94,17 @@ def verify(
         verdict = "Does not hold: its primal and dual do not bear out its bounds and status."
     else:
         verdict = f"Holds ({claim.status}): the optimum is from {claim.lower:,.10g} to {claim.upper:,.10g}."
-    write_report(
-        report,
-        "solvers",
-        lambda pages: pages.of_solution(
-            replace(claim, problem=problem), pages.Claim(verdict, "Checked afresh against the input.", holds)
-        ),
-    )
+    if report:
+        from hedgerow.reports import showing
+        from hedgerow.reports import solvers as pages
+        from hedgerow.reports.page import Claim
+
+        showing.report(
+            pages.of_solution(
+                replace(claim, problem=problem), Claim(verdict, "Checked afresh against the input.", holds)
+            ),
+            report,
+        )
     if json:
         say_json({"holds": holds, "same_input": same, "verdict": verdict})
     else:

@@ -29,7 +29,8 @@ def vote(
         known_at: The column of each outcome's arrival time. Needs --time.
     """
     from hedgerow.cli.job import Job
+    from hedgerow.cli.playing import play
     from hedgerow.experts.voting import Voter
 
     options = {"method": method, "beta": beta, "seed": seed}
-    Job(Voter, options, file, shared or Shared(), outcomes=outcome, known_at=known_at).run()
+    play(Job(Voter, options, file, shared or Shared(), outcomes=outcome, known_at=known_at))

@@ -17,9 +17,10 @@ from hedgerow.core.errors import InputError
 from hedgerow.formats.delimited import more_rows, read_delimited
 from hedgerow.formats.files import GZIP, PARQUET, decoded, is_text, naming
 from hedgerow.formats.grid import Grid
+from hedgerow.formats.layout import Part
 from hedgerow.formats.limits import require_ratio
 from hedgerow.formats.parquet import parquet_batches
-from hedgerow.formats.tables import Part, Sheet
+from hedgerow.formats.tables import Sheet
 
 BYTES_AT_A_TIME = 32_000_000
 _LONGEST_ROW = 50_000_000

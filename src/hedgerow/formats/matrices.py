@@ -12,10 +12,12 @@ from hedgerow.core.arrays import Floats
 from hedgerow.core.errors import InputError
 from hedgerow.core.inputs import IDENTIFIER, name_key
 from hedgerow.core.matrices import as_matrix
+from hedgerow.formats.cells import blanked
 from hedgerow.formats.files import PathLike, naming, read_bytes
 from hedgerow.formats.grid import Grid
-from hedgerow.formats.numerals import blanked, parse_numbers
-from hedgerow.formats.tables import Sheet, read_grid
+from hedgerow.formats.layout import read_grid
+from hedgerow.formats.numerals import parse_numbers
+from hedgerow.formats.tables import Sheet
 
 _NAMING = re.compile(rf"{IDENTIFIER}|(.* )?(name|label|strategy|point|number)|.*[\\/].*")
 _FRACTION = r"^-?\d+/\d+$"

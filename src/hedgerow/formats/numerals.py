@@ -1,38 +1,15 @@
 """Numbers as people write them: decimal commas, thousands separators, currencies and missing values."""
 
 import re
-from collections.abc import Callable
-from functools import cached_property, partial, wraps
+from functools import cached_property, partial
 
 import polars as pl
 
 from hedgerow.core.errors import InputError
+from hedgerow.formats.cells import blanked, by_distinct
 
-# These never name a category either, unlike "none" or "-".
-MISSING_LABELS = ["", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"]
-_MISSING = [*MISSING_LABELS, "none", "nil", "nat", "n.a.", "missing", "-", "--", "\u2013", "\u2014", "?", "."]
 _SPACES = "[ \u00a0\u202f\u2009'\u2019]"
 _CURRENCY = "[$\u20ac\u00a3\u00a5\u20b9]"
-
-
-def by_distinct(clean: Callable[[pl.Series], pl.Series]) -> Callable[[pl.Series], pl.Series]:
-    """Make a function of text visit each value once, in a long column that repeats itself."""
-
-    @wraps(clean)
-    def cleaned(column: pl.Series) -> pl.Series:
-        if len(column) < 20_000 or column.gather_every(len(column) // 5000).n_unique() > 4800:
-            return clean(column)
-        results = clean(distinct := column.unique())
-        return column if results.equals(distinct, check_dtypes=True) else column.replace_strict(distinct, results)
-
-    return cleaned
-
-
-@by_distinct
-def blanked(text: pl.Series) -> pl.Series:
-    """The text trimmed, with null for every spelling of a missing value."""
-    trimmed = text.str.strip_chars()
-    return trimmed.set(trimmed.str.to_lowercase().is_in(_MISSING).fill_null(False), None)
 
 
 def parse_numbers(text: pl.Series, decimal: str) -> pl.Series:

@@ -7,7 +7,8 @@ import polars as pl
 
 from hedgerow.core.errors import InputError
 from hedgerow.core.inputs import name_key
-from hedgerow.formats.numerals import blanked, parse_numbers
+from hedgerow.formats.cells import blanked
+from hedgerow.formats.numerals import parse_numbers
 
 KINDS = ("units", "totals")
 _TOTAL = re.compile(r"\s*(grand |sub)?(totals?|totaal|totale|sum|summe|gesamt|average):?\s*", re.IGNORECASE)

@@ -1,37 +1,24 @@
 """The table reader: CSV and its relatives, Parquet and Excel, as people save them."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 
 from hedgerow.core.errors import InputError, unknown
 from hedgerow.core.inputs import as_column, as_times, name_key
 from hedgerow.formats import stray_rows
+from hedgerow.formats.cells import blanked, is_blank, trimmed, without_missing, without_words
 from hedgerow.formats.dates import ISO, ORDERS, iso_dates
-from hedgerow.formats.delimited import read_delimited
-from hedgerow.formats.files import PARQUET, WORKBOOKS, PathLike, read_bytes, title_of
+from hedgerow.formats.files import PathLike, read_bytes, title_of
 from hedgerow.formats.grid import Grid
-from hedgerow.formats.numerals import MISSING_LABELS, NumberReader, blanked, by_distinct
-from hedgerow.formats.parquet import read_parquet
+from hedgerow.formats.layout import Part, blank_rows, headed, named_columns, read_grid
+from hedgerow.formats.numerals import NumberReader
 
 _DATE = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})"
 _TRUTH = "(?i)^(true|false)$"
-# The apostrophe that keeps a spreadsheet from running text as a formula.
-_ESCAPE = r"^'([=+\-@])"
-
-
-class Part(NamedTuple):
-    """Where a batch stands in its file. `settled` keeps what the batches have shown of the file's style."""
-
-    settled: dict[str, str]
-    first: bool
-    last: bool
 
 
 class Sheet:
@@ -70,14 +57,14 @@ class Sheet:
         self.path, self._date_order, self.part = title_of(path), date_order, part or Part({}, first=True, last=True)
         source = b"" if grid else data if data is not None else Path(path) if Path(path).is_dir() else read_bytes(path)
         with self.naming_places():
-            self._grid = grid = grid or _headed(read_grid(source, encoding=encoding))
+            self._grid = grid = grid or headed(read_grid(source, encoding=encoding))
             del data, source
-            cells, self.unnamed = _named_columns(grid, self.part)
+            cells, self.unnamed = named_columns(grid, self.part)
             # In Parquet a row of nulls is a round in which all sleep, not a gap in the layout.
-            kept = ~_blank_rows(cells) if grid.first_line else pl.repeat(True, len(cells), eager=True)
+            kept = ~blank_rows(cells) if grid.first_line else pl.repeat(True, len(cells), eager=True)
             self.cells, self._rows = cells if kept.all() else cells.filter(kept), kept.arg_true()
             if missing:
-                self.cells = pl.DataFrame([_without_words(column, missing) for column in self.cells])
+                self.cells = pl.DataFrame([without_words(column, missing) for column in self.cells])
             if self.part.first and grid.first_line:
                 self._settle(stray_rows.units_row(self.cells), "units" in drop, slice(1, None))
             if self.part.last:
@@ -138,11 +125,11 @@ class Sheet:
         column = self.cells[name]
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
             raise InputError(f"it holds {column.dtype} values, which cannot be read as text", column=name)
-        return _trimmed(column)
+        return trimmed(column)
 
     def labels(self, name: str) -> pl.Series:
         """The same, with null for NA and its like too."""
-        return _without_missing(self.text(name))
+        return without_missing(self.text(name))
 
     def codes(self, name: str) -> pl.Series:
         """`labels`, for a long column of few values. Floats stay as they are, so that lost digits can be noticed."""
@@ -151,7 +138,7 @@ class Sheet:
             return column if column.dtype.is_numeric() else self.labels(name)
         distinct = column.drop_nulls().unique()
         places = column.cast(pl.Enum(distinct)).to_physical()
-        return _without_missing(_trimmed(distinct)).cast(pl.Categorical).gather(places)
+        return without_missing(trimmed(distinct)).cast(pl.Categorical).gather(places)
 
     def nodes(self, *names: str) -> list[pl.Series]:
         """`keys` that name a graph's nodes."""
@@ -184,7 +171,7 @@ class Sheet:
 
     def numbers_or_nan(self, name: str) -> pl.Series:
         """`numbers`, with null only for an empty cell, and NaN for NA and its like."""
-        return self.numbers(name).fill_null(float("nan")).set(_is_blank(self.cells[name]), None)
+        return self.numbers(name).fill_null(float("nan")).set(is_blank(self.cells[name]), None)
 
     def typed(self, name: str) -> pl.Series:
         """Text cells as `measurements`, unless they are words or, by leading zeros or their length, identifiers."""
@@ -229,79 +216,6 @@ class Sheet:
         )
         self.part.settled.update({f"order of {name}": order} if order else {})
         return dates
-
-
-@by_distinct
-def _trimmed(column: pl.Series) -> pl.Series:
-    text = column.cast(pl.String).str.strip_chars().str.replace(_ESCAPE, "$1")
-    # Excel has no integers, nor has pandas once a cell is empty, but shop 7.0 is still shop 7.
-    text = text.str.replace(r"^(-?\d+)\.0$", "$1")
-    return text.set((text == "").fill_null(False), None)
-
-
-@by_distinct
-def _without_missing(text: pl.Series) -> pl.Series:
-    return text.set(text.str.to_lowercase().is_in(MISSING_LABELS).fill_null(False), None)
-
-
-def _without_words(column: pl.Series, words: Sequence[str]) -> pl.Series:
-    spelled = pl.Series([str(word).strip().lower() for word in words])
-    if column.dtype.is_numeric():
-        found = column.cast(pl.Float64).is_in(spelled.cast(pl.Float64, strict=False).drop_nulls().implode())
-    elif column.dtype == pl.String:
-        found = column.str.strip_chars().str.to_lowercase().is_in(spelled.implode())
-    else:
-        return column
-    return column.zip_with(~found.fill_null(False), column.clear(len(column)))
-
-
-def read_grid(source: bytes | Path, header: bool = True, encoding: str | None = None) -> Grid:
-    """A file's contents, or a folder. Without a `header`, the first row is among the cells."""
-    if isinstance(source, Path) or source.startswith(PARQUET):
-        return read_parquet(source)
-    if source.startswith(WORKBOOKS):
-        from hedgerow.formats.excel import read_excel
-
-        return read_excel(source, header)
-    return read_delimited(source, header, encoding)
-
-
-def _headed(grid: Grid) -> Grid:
-    header = [name.strip() for name in grid.header]
-    counted = [[str(first + index) for index in range(len(header))] for first in (0, 1)]
-    numeric = pl.Series(header, dtype=pl.String).cast(pl.Float64, strict=False).count() == len(header)
-    if grid.first_line and numeric and header not in counted:
-        raise InputError("the first row holds only numbers; add a header row that names the columns")
-    return grid
-
-
-def _named_columns(grid: Grid, part: Part) -> tuple[pl.DataFrame, set[str]]:
-    """The cells under their names, less columns with neither a name nor a value, and the names made up."""
-    header = [re.sub(_ESCAPE, r"\1", name.strip()) for name in grid.header]
-    names = [name or f"column {index + 1}" for index, name in enumerate(header)]
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise InputError(f"{count} columns are named {name!r}")
-    cells = {}
-    for name, given, column in zip(names, header, grid.cells, strict=True):
-        filled = given or not _is_blank(column).all()
-        if part.settled.setdefault(f"keep {name}", "yes" * bool(filled)):
-            cells[name] = column
-        elif filled:
-            raise InputError("it has no name, and is empty at first; give it a header", column=name)
-    return pl.DataFrame(cells), set(names) - set(header)
-
-
-def _is_blank(column: pl.Series) -> pl.Series:
-    return (column.str.strip_chars() == "").fill_null(True) if column.dtype == pl.String else column.is_null()
-
-
-def _blank_rows(cells: pl.DataFrame) -> pl.Series:
-    blank = pl.repeat(True, len(cells), eager=True)
-    for column in cells:
-        if blank.any():
-            blank &= _is_blank(column)
-    return blank
 
 
 def read_table(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hedgerow.boosting.classifier import BASE_COLUMN, AdaBoostClassifier
+from hedgerow.boosting.classifier import AdaBoostClassifier
 from hedgerow.boosting.examples import read_examples
 from hedgerow.boosting.model import Forest, probabilities
 from hedgerow.core.arrays import Floats
@@ -82,8 +82,7 @@ def of_classifier(
         if model.ensemble.is_stumps:
             card, classes = classifier.scorecard(), classifier.classes_.tolist()
             titles = dict(zip(model.schema.titles, model.schema.titles if names is None else names, strict=True))
-            rows = [(BASE_COLUMN, "", *np.atleast_1d(card.base))]
-            rows += [(titles[band.feature], band.condition, *np.atleast_1d(band.points)) for band in card.bands]
+            rows = [(titles.get(feature, feature), *rest) for feature, *rest in card.rows()]
             columns = ["feature", "condition", *(f"points for {name}" for name in classes[len(classes) == 2 :])]
             tables.append(Table.of("Scorecard", columns[:12], (row[:12] for row in rows), len(rows)))
     return Page("Classifier", answer, Claim.of(classifier.guarantee_), pictures, tables)

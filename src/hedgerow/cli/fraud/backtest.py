@@ -5,7 +5,6 @@ from typing import Any
 
 from hedgerow.cli.fraud.options import LogOptions
 from hedgerow.cli.options import File
-from hedgerow.cli.reporting import write_report
 from hedgerow.cli.terminal import aligned, guarantee_facts, guarantee_lines, say_json, say_sections, working
 from hedgerow.core.words import count
 
@@ -69,7 +68,11 @@ def backtest(
         write(
             output.extended(sheet, [settings["amount"]], [pl.Series(out_column, result.scores)]).filter(result.tested)
         )
-    write_report(options.report, "fraud", lambda pages: pages.of_backtest(result))
+    if options.report:
+        from hedgerow.reports import fraud as pages
+        from hedgerow.reports import showing
+
+        showing.report(pages.of_backtest(result), options.report)
     facts = {
         name: value for name, value in vars(result).items() if name not in ("scores", "tested", "frauds", "districts")
     }

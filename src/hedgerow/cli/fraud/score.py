@@ -44,7 +44,6 @@ def score(
     """
     from hedgerow.cli import output
     from hedgerow.cli.fraud.scoring import Scoring
-    from hedgerow.cli.reporting import write_report
     from hedgerow.formats.batches import OutOfOrderError
     from hedgerow.formats.files import require_distinct
     from hedgerow.formats.saving import load_as, save
@@ -64,7 +63,11 @@ def score(
     ranked = scored.alerts
     if write_alerts:
         write_alerts(ranked)
-    write_report(report, "fraud", lambda pages: pages.of_alerts(scored, run.rows_scored))
+    if report:
+        from hedgerow.reports import fraud as pages
+        from hedgerow.reports import showing
+
+        showing.report(pages.of_alerts(scored, run.rows_scored), report)
     # Last, so that a run which fails to write its alerts can simply be repeated.
     if remember:
         save(detector, model)

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Literal
 
 from hedgerow.cli.options import File, Json, Reading, Report, check_jobs, style_of
-from hedgerow.cli.reporting import write_report
 from hedgerow.cli.terminal import (
     abridged,
     aligned,
@@ -86,7 +85,11 @@ def summaries(
             "test_accuracy": model.score(unseen.amounts, unseen.labels),
             "majority_accuracy": float(np.mean(unseen.labels == np.bincount(taught.labels).argmax())),
         }
-    write_report(report, "fraud", lambda pages: pages.of_pipeline(model, unseen.amounts, unseen.labels))
+    if report:
+        from hedgerow.reports import fraud as pages
+        from hedgerow.reports import showing
+
+        showing.report(pages.of_pipeline(model, unseen.amounts, unseen.labels), report)
     chosen = {"clusters": model[0].n_clusters, "rounds": model[1].n_estimators, "algorithm": model[1].algorithm_}
     searched, guarantee = clusters is None or rounds is None, guarantee_facts(model[1].guarantee_)
     if json:

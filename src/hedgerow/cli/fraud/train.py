@@ -4,7 +4,6 @@ from pathlib import Path
 
 from hedgerow.cli.fraud.options import LogOptions
 from hedgerow.cli.options import File
-from hedgerow.cli.reporting import write_report
 from hedgerow.cli.terminal import guarantee_facts, guarantee_lines, say_json, say_sections, working
 from hedgerow.core.words import count
 
@@ -43,7 +42,11 @@ def train(
         detector = Detector(budget=budget, review_cost=review_cost, fraud_cost=fraud_cost, **settings)
         fitted = detector.fit(log, train_from=options.train_from).fitted
     save(detector, model)
-    write_report(options.report, "fraud", lambda pages: pages.of_detector(detector))
+    if options.report:
+        from hedgerow.reports import fraud as pages
+        from hedgerow.reports import showing
+
+        showing.report(pages.of_detector(detector), options.report)
     rows, frauds, policy, guarantee = (
         sum(fitted.examples),
         fitted.examples[1],
