@@ -204,3 +204,55 @@ def test_a_totals_row_without_a_label(tmp_path):
     with pytest.raises(hr.InputError, match=r"line 6.*totals"):
         hr.read_table(tmp_path / "file")
     assert len(hr.read_table(tmp_path / "file", drop="totals")) == 4
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("word", ["\u00dc", "\u00bd", "\u00a3x", "\u00b0C", "\u00e9t\u00e9"])
+def test_a_column_of_one_odd_word(tmp_path, word, encoding):
+    (tmp_path / "file").write_text("name;x\n" + f"{word};1\n" * 200, encoding=encoding)
+    assert hr.read_table(tmp_path / "file")[0, 0] == word
+
+
+@pytest.mark.parametrize("ending", ["Total 2024,10\n", "Total,10\nAverage,2.5\n", "Total,10\nSource: the ledger\n"])
+def test_totals_under_other_labels_or_above_notes(tmp_path, ending):
+    (tmp_path / "file").write_text(f"shop,a\nw,1\nx,2\ny,3\nz,4\n{ending}")
+    with pytest.raises(hr.InputError, match=r"line 6.*totals"):
+        hr.read_table(tmp_path / "file")
+    assert len(hr.read_table(tmp_path / "file", drop="totals")) == 4
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "first", "rows"),
+    [
+        ("firm,a\nBP,1\nEni,2\nTotal,7\n", {"drop": "none"}, ("BP", 1), 3),
+        ("a,b\n(1),(2)\n3,0\n0,5\n", {}, (-1, -2), 3),
+        ("a,b\n\u00a3000,\u00a3000\n3,0\n0,5\n", {"drop": "units"}, (3, 0), 2),
+        ("# of units,b\n3,0\n0,5\n", {}, (3, 0), 2),
+        ("# made on Monday, by hand\na,b\n3,0\n", {}, (3, 0), 1),
+        (",,x,y\np,q,1,2\nr,s,3,4\n", {}, ("p", "q", 1, 2), 2),
+        ("host,b\n192.168.100.200,1\n172.16.254.100,2\n", {}, ("192.168.100.200", 1), 2),
+    ],
+)
+def test_rows_that_only_look_odd(tmp_path, text, options, first, rows):
+    (tmp_path / "file").write_text(text, encoding="utf-8")
+    table = hr.read_table(tmp_path / "file", **options)
+    assert (table.row(0), len(table)) == (first, rows)
+
+
+@pytest.mark.parametrize("odd", ["{}.25-", "{}.5 EUR", "#DIV/0!"])
+def test_measurements_never_become_categories(tmp_path, odd):
+    cells = [odd.format(row) if row % 3 == 2 else f"{row % 7}.5" for row in range(120)]
+    (tmp_path / "file").write_text("a,b\n" + "".join(f"{cell},1\n" for cell in cells))
+    with pytest.raises(hr.InputError, match="line 4, column 'a'"):
+        hr.read_table(tmp_path / "file")
+
+
+def test_hidden_sheets_and_empty_formatted_cells_do_not_count(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        hidden, shown = book.add_worksheet(), book.add_worksheet()
+        hidden.write_column(0, 0, ["old", 1])
+        shown.write_column(0, 0, ["new", 2])
+        shown.write_blank("BZ1048576", None, book.add_format({"bold": True}))
+        shown.activate()
+        hidden.hide()
+    assert hr.read_table(tmp_path / "book.xlsx").to_dicts() == [{"new": 2}]

@@ -48,8 +48,12 @@ def test_every_solution_is_drawn_fresh_loaded_and_hurried(kind, tmp_path):
 
 def test_results_with_little_in_them(tmp_path):
     asleep, open_ended = hr.combine([[None, None]], [1.0]), hr.combine([[1.0, 2.0]], [None])
+    far, stump = (
+        hr.combine([[1, 2]] * 2, [1, 2], time=["2024-01-01", "9999-12-31"]),
+        hr.DecisionStump().fit([[0], [1]], [0, 1]),
+    )
     unbounded, uncovered = hr.solve_lp([-1]), hr.set_cover([[0]])
-    for result in (asleep, open_ended, unbounded, uncovered, hr.best_switching([[0, 1], [1, 0]], 1)):
+    for result in (asleep, open_ended, unbounded, uncovered, far, stump, hr.best_switching([[0, 1], [1, 0]], 1)):
         assert 'id="answer"' in page_of(result, tmp_path) and hr.plot(result) and len(repr(result)) < 120
     with pytest.raises(hr.InputError, match="cannot draw a list"):
         hr.plot([1, 2])

@@ -43,7 +43,11 @@ class Reading:
         _READING,
         Parameter(allow_leading_hyphen=True, help="More words for a missing value, separated by commas."),
     ] = None
-    drop: Annotated[list[str] | None, _READING, Parameter(help="units, totals or both: leave out such a row.")] = None
+    drop: Annotated[
+        list[str] | None,
+        _READING,
+        Parameter(help="units, totals or both: leave out such a row. none: take it as data."),
+    ] = None
     encoding: Annotated[
         str | None, _READING, Parameter(help="That of text in neither Unicode nor Windows-1252, such as cp1251.")
     ] = None

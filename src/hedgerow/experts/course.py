@@ -25,6 +25,8 @@ class Course:
         self.rows = order[(table.series[order] == longest) & ~record.played.already_learned[order]]
         self.series = table.keys[longest] if len(table.keys) > 1 else None
         self.experts, self.time_kind = record.experts, table.time_kind
+        if table.time_kind == "date" and not -5e16 < table.time.min() <= table.time.max() < 1e17:
+            self.time_kind = None  # a date such as 9999-12-31 stands for "open", and fits on no axis
 
     def clock(self, places: NDArray[Any]) -> Any:
         """The times of these places in `rows`, or else their rounds."""

@@ -85,7 +85,7 @@ def _text_grids(stream: Any, file: io.BufferedReader, encoding: str | None) -> I
     stream.seek(0)
     # Whole lines, at a length that suits the wider kinds of Unicode too.
     start = start[: (start.rfind(b"\n") + 4) // 4 * 4] if b"\0" in start else start[: start.rfind(b"\n") + 1] or start
-    encoding = decoded(start, "a text, Parquet or Excel table", encoding).encoding.replace("ascii", "utf_8")
+    encoding = decoded(start, "a text, Parquet or Excel table", encoding)[1]
     grid, line, size = None, 1, os.fstat(file.fileno()).st_size
     with io.TextIOWrapper(stream, encoding) as text:
         while data := _whole_rows(text).removeprefix("\ufeff").encode():

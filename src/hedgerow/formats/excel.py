@@ -1,4 +1,4 @@
-"""The first sheet of an Excel workbook."""
+"""The first visible sheet of an Excel workbook."""
 
 import logging
 from typing import Any
@@ -19,13 +19,15 @@ def read_excel(data: bytes, headed: bool = True) -> Grid:
         require_workbook(data)
     try:
         book = fastexcel.read_excel(data)
-        top = book.load_sheet(0, header_row=None, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string").to_polars()
+        shown = (own for own in range(len(book.sheet_names)) if book.load_sheet(own, n_rows=0).visible == "visible")
+        first = next(shown, 0) if len(book.sheet_names) > 1 else 0
+        top = book.load_sheet(first, header_row=None, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string").to_polars()
         rows = [[cell or "" for cell in row] for row in top.rows()]
         header_row = find_header(rows)
         start: dict[str, Any] = {"header_row": header_row} if headed else {"header_row": None, "skip_rows": header_row}
-        cells = book.load_sheet(0, **start, schema_sample_rows=None).to_polars()
+        cells = book.load_sheet(first, **start, schema_sample_rows=None).to_polars()
         if any(text.cast(pl.Float64, strict=False).count() for text in cells.select(pl.col(pl.String))):
-            exact = book.load_sheet(0, **start, dtypes="float").to_polars()
+            exact = book.load_sheet(first, **start, dtypes="float").to_polars()
             cells = pl.DataFrame(list(map(_unrounded, cells, exact)))
     except fastexcel.FastExcelError as error:
         raise InputError(f"this is not a readable Excel workbook ({str(error).splitlines()[0]})") from None

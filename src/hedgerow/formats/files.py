@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -12,15 +13,15 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from hedgerow.core.errors import InputError
 from hedgerow.formats.limits import read_within, require_size
 
 PathLike = str | os.PathLike[str]
 GZIP, PARQUET, WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-# Among all code pages, a few accents in a table of numbers are mostly given to the wrong one.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
+# What a word in another script becomes in Windows-1252.
+_GARBLED = re.compile("[\xa1-\xff]{5}")
 _drafts: set[Path] = set()
 
 
@@ -57,18 +58,24 @@ def is_text(data: bytes) -> bool:
     return not data.startswith((PARQUET, *WORKBOOKS))
 
 
-def decoded(data: bytes, expected: str, encoding: str | None = None) -> charset_normalizer.CharsetMatch:
-    among = [encoding] if encoding else _ENCODINGS
-    found = charset_normalizer.from_bytes(data, cp_isolation=among, threshold=100 if encoding else 0.2).best()
-    if found is None:
+def decoded(data: bytes, expected: str, encoding: str | None = None) -> tuple[str, str]:
+    """The text, and its encoding: the one given, or that of its byte order mark, or UTF-8, or Windows-1252."""
+    try:
+        if encoding:
+            return data.decode(encoding), encoding
+    except (LookupError, ValueError) as error:
+        raise InputError(f"it cannot be read as {encoding}: {error}") from None
+    found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    text, name = found.unicode_markup or "", found.original_encoding or "utf-8"
+    if "\0" in text[:1000] or (not name.startswith("utf") and _GARBLED.search(text, 0, 1_000_000)):
         advice = "save it as UTF-8 or, for a table, name its encoding with --encoding"
-        raise InputError(f"this is not {expected} in {encoding or 'Unicode or Windows-1252'}; {advice}")
-    return found
+        raise InputError(f"this is not {expected} in Unicode or Windows-1252; {advice}")
+    return text, name
 
 
 def as_utf8(data: bytes, expected: str, encoding: str | None = None) -> bytes:
     """Text as UTF-8, with no byte order mark and with "\\n" ending its lines."""
-    text = str(decoded(data, expected, encoding)).removeprefix("\ufeff").encode(errors="replace")
+    text = decoded(data, expected, encoding)[0].removeprefix("\ufeff").encode(errors="replace")
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 

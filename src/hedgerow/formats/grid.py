@@ -36,13 +36,19 @@ class Grid:
 
 def find_header(rows: list[list[str]]) -> int:
     """The first row that is as full as a typical one. Titles and notes above a table are shorter."""
-    filled = [0 if row and row[0].startswith("# ") else sum(bool(cell.strip()) for cell in row) for row in rows]
+    below = [*rows[1:], []]
+    filled = [
+        0 if _is_comment(row, after) else sum(bool(cell.strip()) for cell in row)
+        for row, after in zip(rows, below, strict=False)
+    ]
     if not any(filled):
         raise InputError("the file is empty")
     typical = median_low([count for count in filled if count > 1] or [1])
     # A data frame's index is saved under an empty name.
     full = next(
-        index for index, count in enumerate(filled) if count and count + (not rows[index][0].strip()) >= typical
+        index
+        for index, count in enumerate(filled)
+        if count and count + min(_unnamed(rows[index]), max(count, 1)) >= typical
     )
     # If that row holds numbers, it may be data under a header that leaves some columns unnamed.
     above = max((index for index in range(full) if filled[index]), default=full)
@@ -56,6 +62,18 @@ def find_header(rows: list[list[str]]) -> int:
 def places(header: list[str]) -> list[str]:
     """Names for the columns of a table that has none. Those that the first row leaves empty stay unnamed."""
     return [str(place) if cell.strip() else "" for place, cell in enumerate(header, start=1)]
+
+
+def _unnamed(row: list[str]) -> int:
+    return next(place for place, cell in enumerate(row) if cell.strip())
+
+
+def _is_comment(row: list[str], after: list[str]) -> bool:
+    """A header may begin with "# " too. It is then as wide as the next row, and is single words or above numbers."""
+    names = len(row) == len(after) > 1 and (
+        _has_numbers(after) or not any(" " in cell for cell in [row[0][2:], *row[1:]])
+    )
+    return bool(row) and row[0].startswith("# ") and not names
 
 
 def _has_numbers(row: list[str]) -> bool:

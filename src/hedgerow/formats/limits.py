@@ -44,10 +44,24 @@ def require_workbook(data: bytes) -> None:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as book:
             require_size(sum(part.file_size for part in book.infolist()), len(data))
-            sheets = sorted(name for name in book.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name))
-            start = book.open(sheets[0]).read(4000) if sheets else b""
+            sheets = [name for name in book.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)]
+            spans = [_span(book, name) for name in sheets]
     except Exception as error:  # zipfile lets its decompressors' own errors through
         raise InputError(f"this is not a readable Excel workbook ({error})") from None
-    if corner := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', start):
-        columns = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
-        require_shape(int(corner[2]), columns, MOST_EXCEL_CELLS)
+    for rows, columns in spans:
+        require_shape(rows, columns, MOST_EXCEL_CELLS)
+
+
+def _span(book: zipfile.ZipFile, name: str) -> tuple[int, int]:
+    """As the sheet states it, if it does and that is small. Otherwise, of the cells that hold something."""
+
+    def of(corners: list[tuple[bytes, bytes]]) -> tuple[int, int]:
+        letters = max((own for own, _ in corners), key=lambda own: (len(own), own), default=b"")
+        columns = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+        return max((int(row) for _, row in corners), default=0), columns
+
+    with book.open(name) as sheet:
+        rows, columns = of(re.findall(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4000)))
+    if 0 < rows * columns <= MOST_EXCEL_CELLS:
+        return rows, columns
+    return of(re.findall(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>', book.read(name)))

@@ -9,6 +9,7 @@ from hedgerow.core.errors import InputError
 from hedgerow.formats.cells import blanked, by_distinct
 
 _SPACES = "[ \u00a0\u202f\u2009'\u2019]"
+_MEASURED = r"^[-+<>]?\d+[.,]\d+\s*(-|[A-Za-z]{1,3})$"
 _CURRENCY = "[$\u20ac\u00a3\u00a5\u20b9]"
 
 
@@ -53,6 +54,9 @@ class NumberReader:
         if best.count() == self._cells[name].count():
             return False
         words = blanked(self._cells[name]).filter(best.is_null()).drop_nulls()
+        # Fractions are measurements, with or without a unit or a sign stuck on.
+        if (best % 1 > 0).sum() > len(words) or (words.n_unique() > 20 and words.str.contains(_MEASURED).all()):
+            return False
         common = len(words) > 2 and 10 * len(words) > best.count()
         return len(words) > 0 and (
             best.count() == 0 or (common and best.drop_nulls().n_unique() <= 10 * words.n_unique())

@@ -40,8 +40,10 @@ def _scan(source: bytes | Path, hive: bool = False) -> tuple[pl.LazyFrame, int, 
         table = pl.scan_parquet(
             files_in(source) if source.is_dir() else [source], glob=False, hive_partitioning=source.is_dir() or hive
         )
-    # pandas and Dask keep a frame's index under these names.
-    table = table.drop("__index_level_0__", "__null_dask_index__", strict=False)
+    # pandas and Dask keep a frame's index under these names. One of whole numbers only counts the rows.
+    for name, dtype in table.collect_schema().items():
+        if name in ("__index_level_0__", "__null_dask_index__") and dtype.is_integer():
+            table = table.drop(name)
     return table, table.select(pl.len()).collect().item(), len(table.collect_schema())
 
 

@@ -10,9 +10,16 @@ from hedgerow.core.inputs import name_key
 from hedgerow.formats.cells import blanked
 from hedgerow.formats.numerals import parse_numbers
 
-KINDS = ("units", "totals")
-_TOTAL = re.compile(r"\s*(grand |sub)?(totals?|totaal|totale|sum|summe|gesamt|average):?\s*", re.IGNORECASE)
-_NUMBER = re.compile(r"[^\w]*\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?[^\w]*")
+KINDS = ("units", "totals", "none")
+_TOTAL = r"(grand |sub)?(totals?|totaal|totale|sum|summe|gesamt)"
+_NUMBER = re.compile(r"\W*(\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?|inf)\W*")
+_THOUSANDS = re.compile(r"\W*000s?\W*")
+# Notes, or an average, may follow the totals.
+_LAST_ROWS = 4
+
+
+def _advice(kind: str) -> str:
+    return f"delete it or give --drop {kind}; if it is data, give --drop none"
 
 
 def units_row(cells: pl.DataFrame) -> InputError | None:
@@ -21,34 +28,44 @@ def units_row(cells: pl.DataFrame) -> InputError | None:
         return None
     first, *below = cells.head(12).rows()
     tops = {
-        name: top
+        name: str(top)
         for name, top, *rest in zip(cells.columns, first, *below, strict=True)
         if top is not None and any(rest) and all(cell is None or _NUMBER.fullmatch(str(cell)) for cell in rest)
     }
-    if not tops or any(_NUMBER.fullmatch(str(top)) and str(top)[0] not in "([" for top in tops.values()):
+    if not tops or any(_NUMBER.fullmatch(top) and not _THOUSANDS.fullmatch(top) for top in tops.values()):
         return None
-    words = blanked(pl.Series(list(map(str, tops.values()))))
-    if not (dashes := len(tops) == cells.width > 2 and set(tops.values()) == {"-"}) and not words.count():
+    words = blanked(pl.Series([top for top in tops.values() if top.strip() != "000"], dtype=pl.String)).drop_nulls()
+    if not (len(words) or (len(tops) > 2 and set(first) <= {"-", None})):
         return None
-    name = list(tops)[0 if dashes else words.is_not_null().arg_true()[0]]
-    return InputError(f"{tops[name]!r} seems to mark a units row; delete it, or give --drop units", row=0, column=name)
+    name = next(name for name, top in tops.items() if not len(words) or top.strip() == words[0])
+    others = "a missing value, for --missing" if len(tops) == 1 else "the header, under a title that has as many cells"
+    return InputError(
+        f"{tops[name]!r} seems to mark a units row, unless it is {others}; {_advice('units')}", row=0, column=name
+    )
 
 
 def totals_row(cells: pl.DataFrame, keys: Sequence[str | None]) -> InputError | None:
-    """The last row is one if it says so, or if it lacks its label and holds the sums of the others."""
-    if len(cells) < 3:
-        return None
-    advice, row, (before, last) = "delete it, or give --drop totals", len(cells) - 1, cells.tail(2).rows()
-    for name, cell in zip(cells.columns, last, strict=True):
-        says_so = isinstance(cell, str) and _TOTAL.fullmatch(cell) and name_key(name) not in map(name_key, keys)
-        if says_so and (cells[name] == cell).sum() == 1:
-            return InputError(f"{cell!r} marks a totals row; {advice}", row=row, column=name)
-    if len(cells) > 4 and not str(last[0] or "").strip() and before[0]:
-        numeric = [
-            name for name, cell in zip(cells.columns, last, strict=True) if cell and _NUMBER.fullmatch(str(cell))
-        ]
-        if numeric and all(_adds_up(cells[name]) for name in numeric[:5]):
-            return InputError(f"it holds the sums of the rows above, so it is a totals row; {advice}", row=row)
+    """One of the last rows is one if it says just that; or if it holds the sums, under a label like that or none."""
+    first = max(len(cells) - _LAST_ROWS, 2)
+    labels = [name for name in cells.columns if name_key(name) not in map(name_key, keys)]
+    for row, values in enumerate(cells[first:].iter_rows(named=True), start=first):
+        words = {
+            name: cell for name in labels if isinstance(cell := values[name], str) and re.search(f"(?i){_TOTAL}", cell)
+        }
+        for name, cell in words.items():
+            if (
+                row == len(cells) - 1
+                and re.fullmatch(rf"(?i)\s*{_TOTAL}:?\s*", cell)
+                and (cells[name] == cell).sum() == 1
+            ):
+                return InputError(f"{cell!r} marks a totals row; {_advice('totals')}", row=row, column=name)
+        unlabelled = not str(values[cells.columns[0]] or "").strip() and cells[row - 1, 0]
+        if words or unlabelled:
+            numeric = [name for name, cell in values.items() if cell and _NUMBER.fullmatch(str(cell))]
+            if numeric and all(_adds_up(cells[: row + 1, name]) for name in numeric[:5]):
+                return InputError(
+                    f"it holds the sums of the rows above, so it is a totals row; {_advice('totals')}", row=row
+                )
     return None
 
 

@@ -18,6 +18,7 @@ from hedgerow.formats.layout import Part, blank_rows, headed, named_columns, rea
 from hedgerow.formats.numerals import NumberReader
 
 _DATE = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})"
+_ADDRESS = r"^(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)(?:\.|$)){4}$"
 _TRUTH = "(?i)^(true|false)$"
 
 
@@ -65,18 +66,20 @@ class Sheet:
             self.cells, self._rows = cells if kept.all() else cells.filter(kept), kept.arg_true()
             if missing:
                 self.cells = pl.DataFrame([without_words(column, missing) for column in self.cells])
-            if self.part.first and grid.first_line:
-                self._settle(stray_rows.units_row(self.cells), "units" in drop, slice(1, None))
-            if self.part.last:
-                self._settle(stray_rows.totals_row(self.cells, keys), "totals" in drop, slice(-1))
+            if self.part.first and grid.first_line and "none" not in drop:
+                self._settle(stray_rows.units_row(self.cells), "units" in drop)
+            if self.part.last and "none" not in drop:
+                self._settle(stray_rows.totals_row(self.cells, keys), "totals" in drop)
             if self.cells.is_empty() and self.part.first and self.part.last:
                 raise InputError("there are no rows below the header")
         self._numbers = NumberReader(self.cells, grid.separator, decimal, self.part.settled)
 
-    def _settle(self, stray_row: InputError | None, dropped: bool, rest: slice) -> None:
+    def _settle(self, stray_row: InputError | None, dropped: bool) -> None:
+        """Whatever follows a totals row goes with it."""
         if stray_row and not dropped:
             raise stray_row
         if stray_row:
+            rest = slice(stray_row.row) if stray_row.row else slice(1, None)
             self.cells, self._rows = self.cells[rest], self._rows[rest]
 
     def split(self, row: int) -> tuple[Grid, Grid]:
@@ -184,7 +187,7 @@ class Sheet:
         if len(text) and any(all(own.str.contains(kind).all() for own in (text[:1], text)) for kind in (_DATE, _TRUTH)):
             return self.measurements(name)
         padded = 100 * text.str.contains(r"^(0\d+|\d{16,})$").sum() >= max(len(text), 1)
-        codes = padded and not text.str.contains("[.,]").any()
+        codes = (padded and not text.str.contains("[.,]").any()) or (len(text) and text.str.contains(_ADDRESS).all())
         return self.categories(name) if codes or self._numbers.is_categorical(name) else self.numbers(name)
 
     def categories(self, name: str) -> pl.Series:
@@ -232,11 +235,12 @@ def read_table(
 
     Args:
         path: "-" is standard input.
-        text: Columns that stay text. The others become numbers or dates where they hold those.
+        text: Columns that stay text. The others become numbers where they hold those, and dates where they
+            hold numeric ones with the whole year.
         decimal: "." or ",", where the file leaves it open.
         date_order: "dmy", "mdy" or "ymd", likewise.
         missing: More words that mean a missing value.
-        drop: "units" and "totals" leave out such a row, if there is one.
+        drop: "units" and "totals" leave out such a row, if there is one. "none" takes them as data.
         encoding: That of a text file in neither Unicode nor Windows-1252.
     """
     sheet = Sheet(path, decimal=decimal, date_order=date_order, missing=missing, drop=drop, encoding=encoding)

@@ -8,6 +8,7 @@ import numpy as np
 from hedgerow.boosting.classifier import AdaBoostClassifier
 from hedgerow.boosting.examples import read_examples
 from hedgerow.boosting.model import Forest, probabilities
+from hedgerow.boosting.stump import DecisionStump
 from hedgerow.core.arrays import Floats
 from hedgerow.core.errors import InputError
 from hedgerow.core.words import count
@@ -86,6 +87,13 @@ def of_classifier(
             columns = ["feature", "condition", *(f"points for {name}" for name in classes[len(classes) == 2 :])]
             tables.append(Table.of("Scorecard", columns[:12], (row[:12] for row in rows), len(rows)))
     return Page("Classifier", answer, Claim.of(classifier.guarantee_), pictures, tables)
+
+
+def of_stump(stump: DecisionStump) -> Page:
+    feature = getattr(stump, "feature_names_in_", range(stump.n_features_in_))[stump.feature_]
+    low, high = (stump.classes_.tolist()[side] for side in (stump.sign_, 1 - stump.sign_))
+    answer = f"It predicts {low!r} where the feature {feature} is at most {stump.threshold_:.6g}, and else {high!r}."
+    return Page("Decision stump", answer, Claim("Exact", "No stump classifies more of the weight correctly.", None), [])
 
 
 def _curve(classifier: AdaBoostClassifier, trial: Trial | None, axes: Any) -> None:

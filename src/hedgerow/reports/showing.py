@@ -20,6 +20,7 @@ _PAGES = {
     "Scored": "fraud:of_alerts",
     "LocationClusterer": "fraud:of_clusterer",
     "Pipeline": "fraud:of_pipeline",
+    "DecisionStump": "boosting:of_stump",
     "Switching": "showing:of_switching",
 }
 
@@ -29,7 +30,9 @@ def page_of(result: Any, X: Any = None, y: Any = None) -> Page:
         return result
     kind = next((own.__name__ for own in type(result).__mro__ if own.__name__ in _PAGES), None)
     if kind is None:
-        raise InputError(f"cannot draw a {type(result).__name__}; give a result, a solution or a fitted model")
+        raise InputError(
+            f"cannot draw a {type(result).__name__}; give a result, a solution, a classifier or a detector"
+        )
     if (X is not None or y is not None) and kind not in ("AdaBoostClassifier", "Pipeline"):
         raise InputError("X and y are for testing a classifier")
     module, name = _PAGES[kind].split(":")
