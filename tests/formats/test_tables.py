@@ -9,6 +9,7 @@ import xlsxwriter
 
 import hedgerow as hr
 from hedgerow.core.inputs import as_column, as_times
+from hedgerow.formats import parquet
 from hedgerow.formats.tables import Sheet
 from hedgerow.formats.writing import table_writer
 
@@ -256,3 +257,17 @@ def test_hidden_sheets_and_empty_formatted_cells_do_not_count(tmp_path):
         shown.activate()
         hidden.hide()
     assert hr.read_table(tmp_path / "book.xlsx").to_dicts() == [{"new": 2}]
+
+
+def test_a_folder_as_writers_leave_it(tmp_path):
+    """With drafts in hidden folders, and whole numbers that are floats in one file."""
+    files = {"_k=a/0": [1, 2], "_k=b/0": [3.0, None], "_temporary/_k=a/0": [9], ".draft/0": [9]}
+    for name, cells in files.items():
+        pl.DataFrame({"x": cells}).write_parquet(tmp_path / f"{name}.parquet", mkdir=True)
+    assert hr.read_table(tmp_path).rows() == [(1, "a"), (2, "a"), (3, "b"), (None, "b")]
+
+
+def test_a_folder_whose_files_repeat_their_partition(tmp_path):
+    (table := pl.DataFrame({"shop": [1, 1, 2], "x": [0.5, 1.5, 2.5]})).write_parquet(tmp_path, partition_by="shop")
+    assert hr.read_table(tmp_path).equals(table)
+    assert pl.concat(own.read().cells for own in parquet.slices(tmp_path)).equals(table)

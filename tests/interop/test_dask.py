@@ -16,6 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 import hedgerow as hr
 from hedgerow.cli.app import run
 from hedgerow.core import progress
+from hedgerow.formats import parquet
 from hedgerow.interop import dask as on_dask
 
 # Dask closes its sockets and files in its own time.
@@ -100,8 +101,57 @@ def test_learners_that_need_all_rows_are_refused(rng, options):
 def test_a_workers_complaint_comes_back(rng):
     X, y = table(rng)
     X[3000, 2] = np.inf
-    with pytest.raises(hr.InputError, match="column 2"):
+    with pytest.raises(hr.InputError, match="row 3000, column 2"):
         on_dask.AdaBoostClassifier().fit(da.from_array(X, 1000), da.from_array(y, 1000))
+
+
+def test_a_frame_read_from_parquet(rng, tmp_path):
+    """Dask would merge the files for the label alone, and not for the features."""
+    X, y = table(rng)
+    dd.from_pandas(pd.DataFrame(X).add_prefix("x").assign(y=y), npartitions=12).to_parquet(tmp_path)
+    frame = dd.read_parquet(tmp_path)
+    spread = on_dask.AdaBoostClassifier(n_estimators=5).fit(frame.drop(columns="y"), frame["y"])
+    assert_same(spread, hr.AdaBoostClassifier(n_estimators=5).fit(X, y), X)
+    with pytest.raises(hr.InputError, match="all of X to one process"):
+        spread.explain(frame)
+
+
+ROW = np.arange(4000)
+
+
+@pytest.mark.parametrize(
+    ("cells", "dtype", "is_text"),
+    [
+        (ROW % 7 + ROW // 500 * 3, "category", True),
+        (np.where(ROW < 3000, None, (ROW / 8).astype(str)), "string", False),
+        (np.where(ROW < 3000, ROW % 9, ROW / 8).astype(str), "string", False),
+        (
+            np.where(ROW % 3999 < 2000, np.char.add("w", (ROW % 50).astype(str)), (ROW % 40 / 8).astype(str)),
+            "string",
+            True,
+        ),
+    ],
+)
+def test_what_is_text_is_settled_for_all_partitions_at_once(rng, cells, dtype, is_text):
+    frame = pd.DataFrame({"x": rng.normal(size=4000), "own": cells})
+    y = frame["x"] + ROW % 2 + rng.normal(size=4000) > 0
+    parts = dd.from_pandas(frame, npartitions=8).astype({"own": dtype})
+    spread = on_dask.AdaBoostClassifier(n_estimators=5).fit(parts, dd.from_pandas(y, npartitions=8))
+    assert bool(spread.model_.schema.text) == is_text
+    assert_same(spread, hr.AdaBoostClassifier(n_estimators=5).fit(whole := frame.astype({"own": dtype}), y), whole)
+
+
+def test_labels_in_another_order_are_refused(rng):
+    X, y = table(rng)
+    labels = dd.from_pandas(pd.Series(y), npartitions=2).map_partitions(lambda own: own[::-1])
+    with pytest.raises(hr.InputError, match="same order"):
+        on_dask.AdaBoostClassifier().fit(dd.from_pandas(pd.DataFrame(X), npartitions=2), labels)
+
+
+def test_an_error_in_the_users_own_task_stays_as_it_is(rng, tmp_path):
+    X, y = map(da.from_array, table(rng))
+    with pytest.raises(FileNotFoundError):
+        on_dask.AdaBoostClassifier().fit(X.map_blocks(lambda _: np.load(tmp_path / "absent"), meta=X._meta), y)
 
 
 @pytest.fixture
@@ -118,41 +168,82 @@ def test_combine(shops, order):
         on_dask.combine(dd.from_pandas(shops, npartitions=3), "sold", **options),
         hr.combine(shops, "sold", **options),
     )
-    assert np.array_equal(spread.predictions.compute().sort_index(), local.predictions)
-    assert spread.weights.compute().sort_index().equals(local.weights) and spread.guarantee == local.guarantee
+    assert np.array_equal(spread.predictions.compute(), local.predictions)
+    assert spread.weights.compute().equals(local.weights) and spread.guarantee == local.guarantee
     assert spread.compare().scores == pytest.approx(local.compare().scores)
 
 
-def test_a_series_in_several_partitions_needs_its_times(shops):
+def test_a_series_in_several_files(shops, tmp_path):
+    for number, start in enumerate([*range(0, 600, 50), 600]):
+        shops[start : start + 50].to_parquet(tmp_path / f"{number * 5 % 13:02}.parquet", index=False)
+    frame = dd.read_parquet(tmp_path)
+    spread = on_dask.combine(frame, "sold", series="shop", time="day")
+    assert np.array_equal(
+        spread.predictions.compute(), hr.combine(frame.compute(), "sold", series="shop", time="day").predictions
+    )
     with pytest.raises(hr.InputError, match="several partitions"):
-        on_dask.combine(dd.from_pandas(shops, npartitions=4), "sold", series="shop")
+        on_dask.combine(frame, "sold", series="shop")
 
 
-def test_the_commands(client, rng, shops, tmp_path, monkeypatch, capsys):
+def test_combine_names_a_bad_row_in_the_whole_frame(shops):
+    shops.loc[450, "sold"] = np.inf
+    with pytest.raises(hr.InputError, match="row 450, column 'sold'"):
+        on_dask.combine(dd.from_pandas(shops, npartitions=4), "sold", series="shop", time="day")
+
+
+@pytest.fixture
+def both(client, tmp_path, monkeypatch, capsys):
+    """Runs a command on a folder of these files, here and on the cluster."""
     monkeypatch.chdir(tmp_path)
-    X, y = table(rng, 40_000)
-    rows = pl.DataFrame(X, nan_to_null=True).with_columns(label=y, plan=rng.choice(["a", "b"], len(y))).sort("label")
-    for folder, frame in (("rows", rows), ("shops", pl.from_pandas(shops))):
-        (tmp_path / folder).mkdir()
-        for number, part in enumerate([*frame.iter_slices(len(frame) // 5), frame.clear()]):
-            part.write_parquet(f"{folder}/{number}.parquet")
 
-    def both(line):
-        assert (
-            run(line.format("local").split())
-            == 0
-            == run([*line.format("spread").split(), "--scheduler", client.scheduler.address])
-        )
+    def both(line, files):
+        for name, part in files.items():
+            part.write_parquet(f"in/{name}.parquet", mkdir=True)
+        assert run(line.format("local").split()) == 0
+        assert run([*line.format("spread").split(), "--scheduler", client.scheduler.address]) == 0
         return map(json.loads, capsys.readouterr().out.splitlines())
 
-    local, spread = both("train rows --label label --model {}.json --json")
-    assert spread["rows"] == 40_000 and spread["held_out"]["accuracy"] == pytest.approx(
-        local["held_out"]["accuracy"], abs=0.02
-    )
+    return both
+
+
+TRAIN = "train in --label label --model {}.json --json"
+
+
+def test_train(both, rng):
+    X, y = table(rng, 40_000)
+    rows = pl.DataFrame(X, nan_to_null=True).with_columns(label=y, plan=rng.choice(["a", "b"], len(y))).sort("label")
+    local, spread = both(TRAIN, dict(enumerate([*rows.iter_slices(7001), rows.clear()])))
+    assert (spread["rows"], spread["held_out"]["rows"]) == (40_000, local["held_out"]["rows"])
+    assert spread["held_out"]["accuracy"] == pytest.approx(local["held_out"]["accuracy"], abs=0.02)
     assert_same(hr.load("spread.json"), hr.load("local.json"), rows)
-    local, spread = both("combine shops --outcome sold --series shop --time day --weights --out {}.csv --json")
-    assert spread["scores"] == pytest.approx(local["scores"])
-    assert pl.read_csv("spread.csv").sort("shop", "day").equals(pl.read_csv("local.csv"))
+
+
+@pytest.mark.parametrize("empty_at_first", [None, "region", "label"])
+def test_train_reads_each_column_as_one(both, rng, monkeypatch, empty_at_first):
+    monkeypatch.setattr(parquet, "_CELLS_AT_A_TIME", 4000)
+    rows = pl.DataFrame({"x": rng.normal(size=3000), "region": rng.choice(["EU", "NA", "SA"], 3000)})
+    rows = rows.with_columns(label=pl.col("x") + (pl.col("region") == "NA") + rng.normal(size=3000) > 0)
+    parts = dict(zip(["shop=01/a", "shop=02/a", "shop=x/a"], rows.iter_slices(1000), strict=True))
+    if empty_at_first:
+        parts["shop=01/a"] = parts["shop=01/a"].with_columns(rows[empty_at_first].clear(1000))
+    local, spread = both(f"{TRAIN} --holdout 0 --rounds 9", parts)
+    assert spread["rows"] == local["rows"] and spread["text_features"] == local["text_features"]
+    assert_same(hr.load("spread.json"), hr.load("local.json"), hr.read_table("in"))
+
+
+@pytest.mark.parametrize("order", ["shop", "day"])
+def test_the_combine_command(both, shops, order):
+    rows = pl.from_pandas(shops).sort(order, maintain_order=True)
+    rows = rows.with_columns(
+        pl.col("day").cast(pl.Date).dt.strftime("%d/%m/%Y"),
+        pl.when(pl.col("day") != 3).then(pl.col("one").cast(pl.String)).otherwise(pl.lit("NA")),
+        pl.when(pl.col("day") < 98).then("sold"),
+    )
+    line = "combine in --outcome sold --series shop --time day --weights --out {}.parquet --json"
+    local, spread = both(line, dict(enumerate([*rows.iter_slices(50 if order == "day" else 200), rows.clear()])))
+    assert spread.pop("scores") == pytest.approx(local.pop("scores"))
+    assert spread == local and len(spread["forecasts"]) == 12
+    assert pl.read_parquet("spread.parquet").equals(pl.read_parquet("local.parquet"))
 
 
 def test_a_killed_worker_is_a_clear_error(client, rng):

@@ -1,6 +1,6 @@
 """Reading a table column by column, and telling text from numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -19,6 +19,9 @@ from hedgerow.core.inputs import as_column, as_frame, as_numbers, as_times, fact
 Column = NDArray[Any] | nw.Series[Any]
 # Text with more distinct numbers than this, and hardly a word, is a column of numbers with a slip in it.
 _MANY_NUMBERS = 20
+# For each column that may be text: its distinct values, or None if its type says that it is.
+Survey = dict[int, list[Any] | None]
+_MOST_SURVEYED = 200_000
 
 
 def from_columns(data: Any, names: list[str] | None = None, text: set[int] | None = None) -> Features | None:
@@ -26,24 +29,17 @@ def from_columns(data: Any, names: list[str] | None = None, text: set[int] | Non
 
     A fitted model gives its `names`, which pick the columns, and says which of them are `text`.
     """
-    frame = as_frame(data)
-    named: Any
-    titles: list[Any]
-    if frame is not None:
-        named, titles = frame, frame.columns
-    elif isinstance(data, Mapping) and not issparse(data):
-        named, titles = data, list(data)
-    elif (cells := _cells_with_text(data, bool(text))) is not None:
-        named, titles = cells.T, list(range(cells.shape[1]))
-    else:
+    if (found := _named(data, bool(text))) is None:
         return None
+    named, titles = found
+    frame = named if isinstance(named, nw.DataFrame) else None
     chosen = _choose(titles, names)
     own_names = [str(title) for title in chosen] if _has_names(titles) else None
     if frame is not None and not text and (matrix := _as_matrix(frame, chosen)) is not None:
         return replace(from_matrix(matrix), names=own_names)
     columns, levels = [], {}
     for feature, title in enumerate(chosen):
-        column = frame.get_column(title) if frame is not None else as_column(named[title], f"column {title!r}")
+        column = _column(named, title)
         if _may_be_text(column) if text is None else feature in text:
             texts, codes = _factorise_text(column)
             if text is not None or _is_category(column, texts):
@@ -52,6 +48,44 @@ def from_columns(data: Any, names: list[str] | None = None, text: set[int] | Non
         if len(columns[-1]) != len(columns[0]):
             raise InputError(f"unequal lengths: {len(columns[-1])} rows after {len(columns[0])}", column=title)
     return Features(len(columns[0]), len(columns), own_names, None, columns, levels)
+
+
+def survey(data: Any) -> Survey:
+    """What one part of a table shows of which columns are text."""
+    named, titles = _named(data, False) or (None, [])
+    columns = {place: own for place, title in enumerate(titles) if _may_be_text(own := _column(named, title))}
+    return {place: None if _is_declared(own) else factorise(own)[0] for place, own in columns.items()}
+
+
+def joined_surveys(parts: Iterable[Survey]) -> Survey:
+    whole: Survey = {}
+    for place, values in (entry for part in parts for entry in part.items()):
+        known = whole.get(place, [])
+        whole[place] = None if known is None or values is None else [*dict.fromkeys(known + values)][:_MOST_SURVEYED]
+    return whole
+
+
+def text_columns(parts: Iterable[Survey]) -> set[int]:
+    """Those that `from_columns` would take for text in the whole table."""
+    return {
+        place
+        for place, values in joined_surveys(parts).items()
+        if values is None or _is_category(cells := np.fromiter(values, object), _factorise_text(cells)[0])
+    }
+
+
+def _named(data: Any, text_expected: bool) -> tuple[Any, list[Any]] | None:
+    """Something that gives columns by their titles, and those."""
+    if (frame := as_frame(data)) is not None:
+        return frame, frame.columns
+    if isinstance(data, Mapping) and not issparse(data):
+        return data, list(data)
+    cells = _cells_with_text(data, text_expected)
+    return None if cells is None else (cells.T, list(range(cells.shape[1])))
+
+
+def _column(named: Any, title: Any) -> Column:
+    return named.get_column(title) if isinstance(named, nw.DataFrame) else as_column(named[title], f"column {title!r}")
 
 
 def _has_names(titles: list[Any]) -> bool:
@@ -98,9 +132,13 @@ def _may_be_text(column: Column) -> bool:
     return column.dtype.kind == "U" or (column.dtype.kind == "O" and str in set(map(type, column.tolist())))
 
 
+def _is_declared(column: Column) -> bool:
+    return isinstance(column, nw.Series) and column.dtype in (nw.Categorical, nw.Enum)
+
+
 def _is_category(column: Column, texts: list[str | None]) -> bool:
     """False for measurements that came as text. Whole numbers as text are taken for codes, such as postcodes."""
-    if isinstance(column, nw.Series) and column.dtype in (nw.Categorical, nw.Enum):
+    if _is_declared(column):
         return True
     words, numbers = 0, []
     for text in filter(None, texts):

@@ -1,5 +1,6 @@
 """Reading a file's rows as examples for a classifier."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -57,12 +58,20 @@ class Labelled:
     def take(self, rows: Mask) -> Self:
         return replace(self, X=self.X.filter(rows), y=self.y[rows], weights=self.weights[rows])
 
-    def split(self, share: float, seed: int) -> tuple[Self, Self | None]:
-        """Hold out a share of each class, at random."""
+    def class_sizes(self) -> Counter[Any]:
+        """Of the rows that have weight."""
+        classes, codes = factorise(self.y[self.weights > 0])
+        return Counter(dict(zip(classes, np.bincount(codes).tolist(), strict=True)))
+
+    def split(self, share: float, seed: int, earlier: dict[Any, int] | None = None) -> tuple[Self, Self | None]:
+        """Hold out a share of each class, at random. A table's `earlier` class sizes make its parts round as one."""
         rng, held, (classes, codes) = np.random.default_rng(seed), np.zeros(len(self.y), dtype=bool), factorise(self.y)
-        for code in range(len(classes)):
-            rows = rng.permutation(np.flatnonzero((codes == code) & (self.weights > 0)))
-            held[rows[: int(share * len(rows))]] = True
+        for code, label in enumerate(classes):
+            rows, before = (
+                rng.permutation(np.flatnonzero((codes == code) & (self.weights > 0))),
+                (earlier or {}).get(label, 0),
+            )
+            held[rows[: int(share * (before + len(rows))) - int(share * before)]] = True
         return self.take(~held), self.take(held) if held.any() else None
 
 
@@ -88,9 +97,14 @@ def labelled(sheet: Sheet, X: pl.DataFrame, label: str, weight: str | None) -> L
     for column in X.select(pl.col(pl.Float32, pl.Float64)):
         if (infinite := column.is_infinite()).any():
             raise InputError(INFINITE, row=infinite.arg_true()[0], column=column.name)
-    if not known.all():
-        note(f"Left out {np.count_nonzero(~known):,} of the rows of {sheet.path}, which have no label.")
+    if sheet.part.first and sheet.part.last:
+        note_unlabelled(int(np.count_nonzero(~known)), sheet.path)
     return Labelled(X, y, weights, label, weight).take(known)
+
+
+def note_unlabelled(rows: int, path: object) -> None:
+    if rows:
+        note(f"Left out {rows:,} of the rows of {path}, which have no label.")
 
 
 def for_training(

@@ -30,7 +30,7 @@ class Job:
 
     def __init__(self, kind: Any, options: dict[str, Any], file: Path, shared: Shared, **roles: str | None) -> None:
         require_distinct([file], [shared.out, shared.state, shared.report])
-        self.kind, self.shared, self.write = kind, shared, shared.out and table_writer(shared.out)
+        self.kind, self.shared, self.write = kind, shared, table_writer(shared.out) if shared.out else None
         self.threads = check_jobs(shared.jobs)
         self._options = {
             name: value for name, value in (options | {"delay": shared.delay}).items() if value is not None
@@ -65,7 +65,7 @@ class Job:
             if "time" not in roles:
                 ignored = columns.listed(sheet, self.shared.ignore)
                 columns.refuse_newest_first(sheet, [name for name in unused if name not in ignored])
-            rounds = self.read_rounds(sheet, experts)
+            rounds = read_rounds(sheet, roles, experts, self.kind is Voter)
         learner = self._learner(rounds, _read_prior(prior, list(experts)))
         learner.notes |= {"roles": roles, "not_experts": list(dict.fromkeys([*self._passed_over, *unused]))}
         return learner, experts, rounds
@@ -135,18 +135,21 @@ class Job:
         # A file of outcomes alone can still settle rows that a state is waiting for.
         return {names[column]: column for column in candidates} or {veterans[0]: None}
 
-    def read_rounds(self, sheet: Sheet, experts: dict[Any, str | None]) -> table.Table:
-        def values(column: str | None) -> Any:
-            if column is None:
-                return np.full(len(sheet.cells), np.nan)
-            if self.kind is Voter:
-                return columns.labels(sheet, column, self.roles["outcomes"])
-            return sheet.numbers(column).to_numpy()
 
-        readers: dict[str, Callable[[str], Any]] = {"outcomes": values, "series": sheet.text}
-        data = {name: values(column) for name, column in experts.items()}
-        data |= {column: readers.get(role, sheet.times)(column) for role, column in self.roles.items()}
-        return table.read(data, **self.roles)
+def read_rounds(
+    sheet: Sheet, roles: dict[str, str], experts: dict[Any, str | None], voting: bool = False
+) -> table.Table:
+    def values(column: str | None) -> Any:
+        if column is None:
+            return np.full(len(sheet.cells), np.nan)
+        if voting:
+            return columns.labels(sheet, column, roles["outcomes"])
+        return sheet.numbers(column).to_numpy()
+
+    readers: dict[str, Callable[[str], Any]] = {"outcomes": values, "series": sheet.text}
+    data = {name: values(column) for name, column in experts.items()}
+    data |= {column: readers.get(role, sheet.times)(column) for role, column in roles.items()}
+    return table.read(data, **roles)
 
 
 def _read_prior(entries: list[str], experts: list[Any]) -> dict[Any, float]:

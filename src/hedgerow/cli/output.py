@@ -18,14 +18,14 @@ from hedgerow.formats.tables import Sheet
 def assemble(sheet: Sheet, roles: dict[str, str], numeric: list[str], result: Result, shared: Shared) -> pl.DataFrame:
     added = [_prediction_column(shared.out_column, result)]
     if shared.weights:
-        weights = np.where(result.already_learned[:, None], np.nan, result.weights).T
-        added += [
-            pl.Series(f"weight_{name}", row, nan_to_null=True)
-            for name, row in zip(result.experts, weights, strict=True)
-        ]
+        added += weight_columns(result.experts, np.where(result.already_learned[:, None], np.nan, result.weights))
     if shared.out and shared.out.exists() and result.already_learned.any():
         added = _keep_earlier(sheet, roles, added, result.already_learned, shared)
     return extended(sheet, numeric, added)
+
+
+def weight_columns(experts: list[Any], weights: NDArray[Any]) -> list[pl.Series]:
+    return [pl.Series(f"weight_{name}", own, nan_to_null=True) for name, own in zip(experts, weights.T, strict=True)]
 
 
 def extended(sheet: Sheet, numeric: list[str], added: list[pl.Series]) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from hedgerow.cli import output, streaming, summary
-from hedgerow.cli.job import Job
+from hedgerow.cli.job import Job, read_rounds
 from hedgerow.cli.terminal import note, working
 from hedgerow.experts.baselines import Tally
 from hedgerow.experts.results import Result
@@ -70,7 +70,7 @@ class _Run:
         job, clocks = self._job, streaming.Clocks()
         for sheet in chain([job.sheet], job.later_sheets):
             with sheet.naming_places():
-                clocks.advance(rounds := job.read_rounds(sheet, self._experts))
+                clocks.advance(rounds := read_rounds(sheet, job.roles, self._experts))
                 record = (result := self.learner.play(rounds, job.threads)).record
             self._tally = self._tally or Tally(record.settings, record.experts)
             self._tally.add(record.rows, record.played.predictions)
@@ -79,7 +79,7 @@ class _Run:
                 yield self._output(sheet, result)
 
     def on_cluster(self, scheduler: str) -> dict[str, Any]:
-        from hedgerow.cli import cluster
+        from hedgerow.cli.cluster import combining, connection
 
-        with cluster.connected(scheduler):
-            return cluster.combine(self._job.file, self.learner, self._job.roles, self._job.shared)
+        with connection.connected(scheduler):
+            return combining.combine(self._job, self.learner)

@@ -25,10 +25,10 @@ def judgement(
 
 def merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
     """What `collect` found in two batches."""
-    forecasts = [own | {"row": own["row"] + earlier.get("rows", 0)} for own in later["forecasts"]]
+    renumbered = [own | {"row": own["row"] + earlier.get("rows", 0)} for own in later["forecasts"]]
     counts = {name: earlier.get(name, 0) + later[name] for name in later if name.startswith("rows")}
     weights = {"last_weights": earlier["last_weights"]} if "last_weights" in earlier and later["series"] == 1 else {}
-    return weights | later | counts | {"forecasts": earlier.get("forecasts", []) + forecasts}
+    return weights | later | counts | {"forecasts": earlier.get("forecasts", []) + renumbered}
 
 
 def collect(sheet: Sheet, roles: dict[str, str], learner: Learner[Any], result: Result) -> dict[str, Any]:
@@ -52,17 +52,22 @@ def collect(sheet: Sheet, roles: dict[str, str], learner: Learner[Any], result: 
         else:
             key, weights = "last_weights", result.weights[order[-1]]
         facts[key] = dict(zip(map(str, result.experts), weights.tolist(), strict=True))
-    open_rows = order[~result.scored[order]]
-    known: dict[str, list[Any]] = {
-        role: sheet.text(roles[role]).gather(open_rows).to_list() for role in ("series", "time") if role in roles
+    return facts | {"forecasts": forecasts(sheet, roles, order[~result.scored[order]], result.predictions)}
+
+
+def forecasts(
+    sheet: Sheet, roles: dict[str, str], rows: Any, predictions: Any, before: int = 0
+) -> list[dict[str, Any]]:
+    """For some `rows` of a sheet, which has others `before` it."""
+    known: dict[str, Any] = {
+        role: sheet.text(roles[role]).gather(rows).to_list() for role in ("series", "time") if role in roles
     }
-    cells = {
-        "row": (open_rows + 1).tolist(),
+    cells: dict[str, Any] = {
+        "row": (rows + before + 1).tolist(),
         **known,
-        "prediction": np.asarray(result.predictions)[open_rows].tolist(),
+        "prediction": np.asarray(predictions)[rows].tolist(),
     }
-    facts["forecasts"] = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
-    return facts
+    return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
 
 
 def show(facts: dict[str, Any], as_json: bool) -> None:

@@ -1,6 +1,7 @@
 """`hedgerow train`"""
 
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -61,7 +62,6 @@ def train(
     from hedgerow.cli import examples, scoring
     from hedgerow.cli.terminal import note, working
     from hedgerow.core.errors import fraction, whole_number
-    from hedgerow.formats.batches import read_batches
     from hedgerow.formats.files import require_distinct
     from hedgerow.formats.saving import save
     from hedgerow.formats.tables import Sheet
@@ -76,13 +76,9 @@ def train(
     check_jobs(jobs)
     share = 0.0 if test or holdout == 0 else fraction("--holdout", holdout)
     style: dict[str, Any] = style_of(reading) | {"keys": [label]}
-    # For a cluster, the first rows are enough to choose the columns.
-    first = examples.for_training(
-        next(read_batches(file, **style)) if scheduler else Sheet(file, **style), label, weight, features, ignore, text
-    )
-    judges, unseen = (first.like(Sheet(path, **style)) if path else None for path in (validation, test))
-    data: Any = first
-    kind, session = AdaBoostClassifier, ExitStack()
+    choose = partial(examples.for_training, label=label, weight=weight, features=features, ignore=ignore)
+    data: Any
+    kind = AdaBoostClassifier
 
     def fitted(rows: Any) -> AdaBoostClassifier:
         classifier = kind(
@@ -97,12 +93,16 @@ def train(
         checks = {"X_val": judges.X, "y_val": judges.y, "sample_weight_val": judges.weights} if judges else {}
         return classifier.fit(rows.X, rows.y, rows.weights, **checks)
 
-    with working(), session:
+    with working(), ExitStack() as session:
         if scheduler:
-            from hedgerow.cli import cluster
+            from hedgerow.cli.cluster import connection, training
+            from hedgerow.interop import dask as on_dask
 
-            session.enter_context(cluster.connected(scheduler))
-            kind, data = cluster.Classifier, cluster.Spread.read(file, first, style)
+            session.enter_context(connection.connected(scheduler))
+            kind, (first, data) = on_dask.AdaBoostClassifier, training.read(file, label, choose, text or [], style)
+        else:
+            first = data = choose(Sheet(file, **style), text=text)
+        judges, unseen = (first.like(Sheet(path, **style)) if path else None for path in (validation, test))
         classifier = rehearsal = fitted(data)
         if share:
             rest, unseen = data.split(share, seed)

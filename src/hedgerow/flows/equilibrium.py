@@ -42,7 +42,7 @@ def equilibrate(routing: Routing) -> None:
         with np.errstate(divide="ignore"):
             logs = np.log(prior * narrowness) + scores - soft_maximum
         balancer = Balancer(routing.paths, logs, sharpness / peak * narrowness)
-        target = 0.2 * (weights @ usage) * max(unbalanced, 0.3 * blunt)
+        target = float(0.2 * (weights @ usage) * max(unbalanced, 0.3 * blunt))
         for _ in range(_MOST_SWEEPS):
             if balancer.sweep(0.1 * target / len(routing.paths.flows)) < target or bracket.budget.spent:
                 break

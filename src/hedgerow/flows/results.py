@@ -153,7 +153,7 @@ class ConcurrentFlow(_Flow):
             return False
         delivered = (np.bincount(self.routes.pairs, self.routes.flows, len(problem.amounts)) / problem.amounts).min()
         if self.status == "unbounded":
-            return (
+            return bool(
                 self.value == self.lower == math.inf and delivered > 0 and not self.primal[capacities < math.inf].any()
             )
         if not (self.value == self.lower and agrees(self.lower, delivered, 100 * delivered)):

@@ -51,7 +51,7 @@ class Scoring:
                 if not alone:
                     if (days := self._days(sheet)).min() <= latest:
                         raise OutOfOrderError
-                    latest = days.max()
+                    latest = int(days.max())
                 scored = self._detector.score_part(
                     reading.for_scoring(sheet, self._detector),
                     None if self.rows_scored else self._since,

@@ -7,7 +7,7 @@ with needing("dask"):
     import distributed  # noqa: F401
 
 from hedgerow.interop.dask.classifier import AdaBoostClassifier
-from hedgerow.interop.dask.cluster import ClusterError
 from hedgerow.interop.dask.combining import combine
+from hedgerow.interop.dask.parts import ClusterError
 
 __all__ = ["AdaBoostClassifier", "ClusterError", "combine"]

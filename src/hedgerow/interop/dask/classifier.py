@@ -9,12 +9,14 @@ import numpy as np
 
 from hedgerow.boosting import classifier, fitting
 from hedgerow.boosting.estimator import require_classes
+from hedgerow.boosting.features import Features
 from hedgerow.boosting.options import read_options
 from hedgerow.boosting.portion import Portion
 from hedgerow.core import progress
 from hedgerow.core.errors import InputError
 from hedgerow.core.threads import thread_count
-from hedgerow.interop.dask.cluster import Cluster, delayed_parts, surviving
+from hedgerow.interop.dask.cluster import Cluster
+from hedgerow.interop.dask.parts import delayed_parts, surviving
 
 
 class AdaBoostClassifier(classifier.AdaBoostClassifier):
@@ -50,6 +52,11 @@ class AdaBoostClassifier(classifier.AdaBoostClassifier):
         local = classifier.AdaBoostClassifier()
         local.__dict__.update(vars(self))
         return local
+
+    def features_of(self, X: Any) -> Features:
+        if dask.is_dask_collection(X):
+            raise InputError("this would bring all of X to one process; compute the rows that you want, and give those")
+        return super().features_of(X)
 
     def _lazily(self, method: str, X: Any, width: int | None, dtype: Any = np.float64) -> Any:
         if not dask.is_dask_collection(X):

@@ -1,26 +1,21 @@
 """Placing partitions on workers, and calling on all the workers at once."""
 
-import concurrent.futures
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from itertools import accumulate
 from typing import Any
 
-import dask
 import dask.array
 import distributed
 import numpy as np
-from dask.delayed import Delayed
 
+from hedgerow.boosting.columns import text_columns
 from hedgerow.boosting.examples import settle_classes
 from hedgerow.boosting.portion import Portion, Rows
 from hedgerow.core.errors import InputError
 from hedgerow.interop.dask.holder import Holder, one_table, rows_in
 from hedgerow.interop.dask.lines import Lines
-
-
-class ClusterError(InputError, RuntimeError):
-    """A worker or the scheduler was lost."""
+from hedgerow.interop.dask.parts import delayed_parts
 
 
 def current_client() -> Any:
@@ -28,34 +23,6 @@ def current_client() -> Any:
         return distributed.get_client()
     except ValueError:
         raise InputError("there is no Dask client; start one with dask.distributed.Client") from None
-
-
-@contextmanager
-def surviving(job: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, RuntimeError, concurrent.futures.CancelledError, distributed.KilledWorker) as error:
-        if isinstance(error, InputError):
-            raise
-        raise ClusterError(f"the cluster lost a worker or its data during {job}; run it again ({error})") from error
-
-
-def by_rows(table: Any) -> Any:
-    """An array whose blocks hold whole rows."""
-    split = isinstance(table, dask.array.Array) and table.ndim == 2 and table.numblocks[1] > 1
-    return table.rechunk({1: -1}) if split else table
-
-
-def delayed_parts(table: Any) -> list[Any]:
-    """Of a Dask array or frame. A list of delayed values is its own."""
-    if isinstance(table, list) and table and all(isinstance(own, Delayed) for own in table):
-        return table
-    if not hasattr(table, "to_delayed"):
-        raise InputError(
-            "X, y and any weights must be Dask arrays or frames; for others, use hedgerow's own classifier"
-        )
-    parts = by_rows(table).to_delayed()
-    return list(parts.ravel() if isinstance(parts, np.ndarray) else parts)
 
 
 def _partitions(X: Any, y: Any, weights: Any) -> list[tuple[Any, ...]]:
@@ -70,12 +37,16 @@ def _partitions(X: Any, y: Any, weights: Any) -> list[tuple[Any, ...]]:
 
 
 def _placed(client: Any, partitions: list[tuple[Any, ...]], threads: dict[str, int]) -> dict[str, list[Any]]:
-    """Each partition stays where it is computed, unless that worker already has its share."""
+    """Each partition stays where it is computed, unless that worker already has its share.
+
+    After its X, y and weights comes the number of its first row.
+    """
     futures = client.compute([own for partition in partitions for own in partition])
     width = len(futures) // len(partitions)
     groups: list[Any] = [(*futures[start : start + width], None)[:3] for start in range(0, len(futures), width)]
     sizes = client.gather([client.submit(rows_in, *group) for group in groups])
     homes, share = client.who_has([group[0] for group in groups]), sum(sizes) / sum(threads.values())
+    groups = [(*group, start) for group, start in zip(groups, accumulate(sizes, initial=0), strict=False)]
     loads: Counter[str] = Counter()
     placed, homeless = defaultdict(list), []
     for group, size in zip(groups, sizes, strict=True):
@@ -109,9 +80,7 @@ class Cluster(Rows):
 
     def settle(self, class_weight: Any) -> Any:
         """Agree on what each worker sees only part of: text, its levels, the classes, and the scale of the weights."""
-        found = self.lines.each(Holder.read, None)
-        if any(set(own) != set().union(*found) for own in found):
-            found = self.lines.each(Holder.read, set().union(*found))
+        found = self.lines.each(Holder.read, text_columns(self.lines.each(Holder.survey)))
         levels = {
             column: list(dict.fromkeys(name for own in found for name in own[column])) for column in sorted(found[0])
         }

@@ -1,7 +1,9 @@
 """`combine` for a Dask frame of many series."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import reduce
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import dask
@@ -12,7 +14,7 @@ from hedgerow.core.errors import InputError, unknown
 from hedgerow.core.guarantee import Guarantee
 from hedgerow.experts import combination
 from hedgerow.experts.baselines import Comparison, Tally
-from hedgerow.interop.dask.cluster import surviving
+from hedgerow.interop.dask.parts import delayed_parts, surviving
 
 
 class _Account(NamedTuple):
@@ -23,15 +25,13 @@ class _Account(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Combination:
-    """`predictions` and `weights` are Dask collections with the index and the partitions of `rows`.
+    """`predictions` and `weights` are Dask collections with the index and the partitions of the input.
 
     Attributes:
-        rows: The input, shuffled if a series was in several partitions.
         guarantee: That of the partition where it is hardest to keep.
         counts: Of the rows: all, those scored, and those in which all experts slept.
     """
 
-    rows: Any
     predictions: Any
     weights: Any
     experts: list[Any]
@@ -61,8 +61,8 @@ def combine(
 ) -> Combination:
     """`hedgerow.combine` on each partition of a Dask frame. The arguments up to `experts` are names of its columns.
 
-    A series that is in several partitions needs `time`, and the frame is then shuffled by series. The experts are by
-    default all the other columns.
+    A series that is in several partitions needs `time`, and the rows are then shuffled by series and back. The experts
+    are by default all the other columns.
     """
     if not isinstance(advice, dask.dataframe.DataFrame):
         raise InputError("the advice must be a Dask frame; for others, use hedgerow.combine")
@@ -70,52 +70,78 @@ def combine(
     roles = {role: name for role, name in roles.items() if name is not None}
     experts = [name for name in advice.columns if name not in roles.values()] if experts is None else list(experts)
     for name in [outcomes, series, *roles.values(), *experts]:
-        if dask.is_dask_collection(name) or name not in advice.columns:
+        if isinstance(name, list) or dask.is_dask_collection(name) or name not in advice.columns:
             raise unknown("column", name, advice.columns)
+    advice = advice[list(dict.fromkeys([*experts, *roles.values()]))]
     with surviving("the combination"):
-        keys = (
-            advice[series]
-            .map_partitions(lambda own: own.drop_duplicates().astype(object), meta=(series, object))
-            .compute()
-        )
-        if keys.empty:
+        parts = dask.persist(*delayed_parts(advice))
+        sizes, found = zip(*dask.compute(*(dask.delayed(_survey)(part, series) for part in parts)), strict=True)
+        if not (keys := Counter(key for own in found for key in own)):
             raise InputError("there are no rows")
-        if (shared := keys[keys.duplicated()]).size:
-            if time is None:
-                raise InputError(f"the series {shared.iloc[0]!r} is in several partitions; give the column of time")
-            advice = advice.shuffle(series)
-        parts = advice.to_delayed()
-        results = [dask.delayed(_combine_part, nout=2)(part, experts, roles, options) for part in parts]
-        kept = dask.persist(*(own for result, part in zip(results, parts, strict=True) for own in (part, *result)))
-        accounts = [own for own in dask.compute(*kept[2::3]) if own]
-    blank = advice._meta[[]].assign(**dict.fromkeys(map(str, range(len(experts) + 1)), 0.0))
-    played = dask.dataframe.from_delayed(list(kept[1::3]), meta=blank, verify_meta=False)
+        (key, homes), starts = keys.most_common(1)[0], list(accumulate(sizes, initial=0))
+        if homes > 1 and time is None:
+            raise InputError(f"the series {key!r} is in several partitions; give the column of time")
+        numbered = [dask.delayed(_numbered)(*own) for own in zip(parts, starts, strict=False)]
+        if homes > 1:
+            numbered = delayed_parts(_frame(numbered, _numbered(advice._meta, 0)).shuffle(series))
+        results = [dask.delayed(_combine_part, nout=2)(part, experts, roles, options) for part in numbered]
+        kept = dask.persist(*(own for result in results for own in result))
+        accounts = [own for own in dask.compute(*kept[1::2]) if own]
+        blank = _combine_part(_numbered(advice._meta, 0), experts, roles, options)[0]
+        played = _sent_back(kept[::2], blank, starts) if homes > 1 else kept[::2]
+        played = dask.persist(*(dask.delayed(_indexed)(*own) for own in zip(played, parts, strict=True)))
+    whole = _frame(played, _indexed(blank, advice._meta), advice.divisions if advice.known_divisions else None)
     return Combination(
-        rows=dask.dataframe.from_delayed(list(kept[::3]), meta=advice._meta, verify_meta=False),
-        predictions=played["0"].rename("prediction"),
-        weights=played.drop(columns="0").rename(columns={str(place + 1): name for place, name in enumerate(experts)}),
+        predictions=whole["0"].rename("prediction"),
+        weights=whole.drop(columns="0").rename(columns={str(place + 1): name for place, name in enumerate(experts)}),
         experts=experts,
-        series=keys.nunique(),
+        series=len(keys),
         counts=tuple(map(sum, zip(*(own.counts for own in accounts), strict=True))),
         guarantee=max((own.guarantee for own in accounts), key=lambda own: (not own.holds, own.observed)),
         _comparison=reduce(Tally.join, (own.tally for own in accounts)).comparison(),
     )
 
 
+def _frame(parts: Any, blank: Any, divisions: Any = None) -> Any:
+    return dask.dataframe.from_delayed(list(parts), meta=blank, divisions=divisions, verify_meta=False)
+
+
+def _survey(part: Any, series: Any) -> tuple[int, list[Any]]:
+    return len(part), part[series].drop_duplicates().tolist()
+
+
+def _numbered(part: Any, start: int) -> Any:
+    """With each row's number in the whole frame as its index."""
+    return part.set_axis(pd.RangeIndex(start, start + len(part)))
+
+
+def _indexed(played: Any, part: Any) -> Any:
+    return played.set_axis(part.index)
+
+
+def _sent_back(parts: Any, blank: Any, starts: list[int]) -> list[Any]:
+    """Shuffled rows in the partitions that they came from, and in their old order."""
+    rows = _frame(parts, blank).reset_index().set_index("index", divisions=sorted(set(starts)))
+    filled = iter(delayed_parts(rows))
+    return [next(filled) if start < end else blank for start, end in pairwise(starts)]
+
+
 def _combine_part(
     part: Any, experts: list[Any], roles: dict[str, Any], options: dict[str, Any]
 ) -> tuple[Any, _Account | None]:
     """The prediction and the weights, in columns named by their places."""
-    names = list(map(str, range(len(experts) + 1)))
+    names, part = list(map(str, range(len(experts) + 1))), part.sort_index()
     if part.empty:
         return pd.DataFrame(index=part.index, columns=names, dtype=float), None
     settings: dict[str, Any] = {"n_jobs": 1} | options
-    plain = part.reset_index(drop=True)
-    result = combination.combine(plain[experts], **{role: plain[name] for role, name in roles.items()}, **settings)
+    try:
+        result = combination.combine(part[experts], **{role: part[name] for role, name in roles.items()}, **settings)
+    except InputError as error:
+        row = None if error.row is None else int(part.index[error.row])
+        raise InputError(error.cause, row=row, column=roles.get(str(error.column), error.column)) from None
     record = result.record
     (tally := Tally(record.settings, record.experts)).add(record.rows, record.played.predictions, whole=True)
     played = pd.DataFrame(record.played.weights, part.index, names[1:])
     played.insert(0, "0", record.played.predictions)
-    return played, _Account(
-        result.guarantee, tally, (len(part), int(result.scored.sum()), int(result.all_asleep.sum()))
-    )
+    counts = len(part), int(result.scored.sum()), int(result.all_asleep.sum())
+    return played, _Account(result.guarantee, tally, counts)

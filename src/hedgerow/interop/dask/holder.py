@@ -1,8 +1,10 @@
 """What lives on each worker during a fit: its partitions, as one portion of the rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
+from hedgerow.boosting.columns import Survey, joined_surveys, survey
 from hedgerow.boosting.examples import Examples, Labelling, as_frequencies, read_features
 from hedgerow.boosting.features import Features, from_matrix
 from hedgerow.boosting.portion import Portion
@@ -18,6 +21,8 @@ from hedgerow.core.arrays import Keys
 from hedgerow.core.errors import InputError
 
 Levels = dict[int, list[str | None]]
+# X, y, the weights, and the number of the first row in the whole table.
+Partition = tuple[Any, Any, Any, int]
 
 
 class Stack:
@@ -54,25 +59,37 @@ def _joined(parts: list[Any]) -> Any:
 
 
 class Holder:
-    def __init__(self, partitions: list[tuple[Any, Any, Any]], threads: int) -> None:
+    def __init__(self, partitions: list[Partition], threads: int) -> None:
         self._partitions, self._threads = partitions, threads
+        self._spans = [range(start, start + X.shape[0]) for X, _, _, start in partitions]
         self.portion: Portion | None = None
 
     @classmethod
-    def maker(cls, partitions: list[tuple[Any, Any, Any]], threads: int) -> Callable[[], "Holder"]:
+    def maker(cls, partitions: list[Partition], threads: int) -> Callable[[], "Holder"]:
         return partial(cls, partitions, threads)
 
-    def on_portion(self, method: Callable[..., Any], *arguments: Any) -> Any:
-        return method(self.portion, *arguments)
+    @contextmanager
+    def _naming_rows(self) -> Iterator[None]:
+        """Make errors count rows in the whole table."""
+        try:
+            yield
+        except InputError as error:
+            row = None if error.row is None else next(islice(chain(*self._spans), error.row, None))
+            raise InputError(error.cause, row=row, column=error.column) from None
 
-    def read(self, text: set[int] | None) -> Levels:
-        """Which columns are `text` is first left to each worker, and then settled for all."""
-        tables, labels, weights = map(list, zip(*self._partitions, strict=True))
-        if not text and all(type(own) is np.ndarray and own.ndim == 2 and own.dtype.kind in "biuf" for own in tables):
-            features = from_matrix(Stack(tables))
-        else:
-            features = read_features(_joined(tables), None, text)
-        self._rows = Labelling.of(features, _joined(labels), _joined(weights))
+    def on_portion(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        with self._naming_rows():
+            return method(self.portion, *arguments)
+
+    def survey(self) -> Survey:
+        return joined_surveys(survey(X) for X, *_ in self._partitions)
+
+    def read(self, text: set[int]) -> Levels:
+        tables, labels, weights, _ = map(list, zip(*self._partitions, strict=True))
+        plain = all(type(own) is np.ndarray and own.ndim == 2 and own.dtype.kind in "biuf" for own in tables)
+        with self._naming_rows():
+            features = from_matrix(Stack(tables)) if plain and not text else read_features(_joined(tables), None, text)
+            self._rows = Labelling.of(features, _joined(labels), _joined(weights))
         return features.levels
 
     def recode(self, levels: Levels) -> tuple[dict[Any, float], Any]:
@@ -105,9 +122,17 @@ class Holder:
             self.portion.__exit__()
 
 
+def _reordered(X: Any, column: Any) -> bool:
+    """Two selections from one shuffled frame are each shuffled by themselves."""
+    if not all(isinstance(own, pd.DataFrame | pd.Series) for own in (X, column)) or X.index.equals(column.index):
+        return False
+    return bool(X.index.isin(column.index).all())
+
+
 def rows_in(X: Any, y: Any, weights: Any) -> int:
-    if any(own is not None and len(own) != X.shape[0] for own in (y, weights)):
-        raise InputError("X, y and the weights must be split into partitions of the same rows")
+    for own in (y, weights):
+        if own is not None and (len(own) != X.shape[0] or _reordered(X, own)):
+            raise InputError("X, y and the weights must be split into partitions of the same rows, in the same order")
     return int(X.shape[0])
 
 

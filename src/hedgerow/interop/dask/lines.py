@@ -60,7 +60,7 @@ class Lines:
             self._comms.append(comm := await connect(worker, timeout=10, **self._client.connection_args))
             await comm.write({"op": _OPERATION, "key": key, "reply": False})
             if await comm.read() != b"":
-                raise OSError(f"{worker} no longer has its rows")
+                raise ConnectionError(f"{worker} no longer has its rows")
 
     def _awaited(self, future: Any) -> Any:
         """Dask would wait for ever for a worker that a task is pinned to."""
@@ -71,7 +71,7 @@ class Lines:
                 if future.done():
                     return future.result()
                 if not self._workers <= set(self._client.nthreads()):
-                    raise OSError("a worker has left") from None
+                    raise ConnectionError("a worker has left") from None
 
     def _run(self, work: Coroutine[Any, Any, Any]) -> Any:
         return self._awaited(asyncio.run_coroutine_threadsafe(work, self._client.loop.asyncio_loop))
