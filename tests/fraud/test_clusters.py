@@ -96,7 +96,7 @@ def test_princetons_tree(shared):
 )
 def test_the_large_summaries(shared, settings, expected):
     train, test = (
-        read_summaries(shared.FOLDER / f"summaries/large_{part}.txt", None, "", None) for part in ("training", "test")
+        read_summaries(shared.FOLDER / f"summaries/large_{part}.txt", None, "") for part in ("training", "test")
     )
     model = hr.fraud.fit_summaries(train.amounts, train.labels, train.area.positions, **settings)
     scores = model.score(train.amounts, train.labels), model.score(test.amounts, test.labels)
