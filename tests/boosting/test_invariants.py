@@ -104,6 +104,8 @@ def test_probabilities_are_calibrated_and_agree_with_predict(algorithm, classes,
     if algorithm != "real":
         assert_array_equal(Boost(algorithm=algorithm, calibrate=False).fit(X[:4000], y[:4000]).predict(X[4000:]), named)
     assert_allclose(list(model.staged_predict_proba(X[:50]))[-1], model.predict_proba(X[:50]))
+    assert_allclose(list(model.staged_decision_function(X[:50]))[-1], model.decision_function(X[:50]))
+    assert_allclose(np.exp(model.predict_log_proba(X[4000:])), chances)
 
 
 @pytest.mark.parametrize("algorithm", ["real", "samme"])

@@ -61,3 +61,17 @@ def test_a_terminal_shows_progress_and_ctrl_c_gives_the_bracket(hedgerow):
 def test_a_pipe_shows_no_progress(hedgerow):
     hedgerow("cover shifts.csv")
     assert subprocess.run([*PROGRAM, "cover", "shifts.csv", "--seconds", "1.5"], capture_output=True).stderr == b""
+
+
+def test_the_everyday_commands_do_not_wait_for_scikit_learn():
+    lines = [
+        "train customers.csv --label left --model m.json",
+        "predict m.json customers.csv --label left",
+        "explain m.json customers.csv",
+        "export m.json --to sql",
+        "fraud train payments.csv --model d.json",
+        "fraud score d.json payments_today.csv",
+    ]
+    script = f"import sys, hedgerow.cli.app as app; print([app.run(own.split()) for own in {lines}], *sys.modules)"
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.splitlines()[-1]
+    assert printed.startswith(str([0] * len(lines))) and "sklearn" not in printed

@@ -3,6 +3,7 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from hedgerow.boosting.curves import Curves
 from hedgerow.fraud import Settings, metrics
 from hedgerow.fraud.log import as_log
 
@@ -11,10 +12,14 @@ from hedgerow.fraud.log import as_log
 def test_figures_and_influences_equal_scikit_learns(name, peer, rng):
     fraud = rng.random(60) < 0.3
     scores = (rng.normal(size=60) + fraud).round(1)
-    value, influence = getattr(metrics.Ranking(scores, fraud), name)()
+    value, influence = getattr(Curves(scores, fraud), name)()
     assert value == pytest.approx(peer(fraud, scores))
     slopes = [(peer(fraud, scores, sample_weight=1 + 1e-6 * row) - value) / 1e-6 for row in np.eye(60)]
     assert influence == pytest.approx(slopes, abs=1e-7)
+    weights = rng.random(60)
+    assert getattr(Curves(scores, fraud, weights), name)()[0] == pytest.approx(
+        peer(fraud, scores, sample_weight=weights)
+    )
 
 
 @pytest.mark.parametrize("found", [0, 7, 20])
@@ -33,7 +38,7 @@ def test_intervals_cover_the_truth_though_frauds_come_in_bursts(rng):
             {"time": np.arange(len(card)), "card": card, "terminal": terminal, "amount": card, "label": fraud},
             Settings(),
         )
-        return metrics.estimate(*metrics.Ranking(scores, fraud).average_precision(), log)
+        return metrics.estimate(*Curves(scores, fraud).average_precision(), log)
 
     truth = week(40_000).value
     assert 0.9 <= np.mean([low <= truth <= high for _, low, high in (week(400) for _ in range(200))]) <= 0.99

@@ -1,54 +1,14 @@
-"""What the two scikit-learn classifiers share: their features at prediction, and their tags."""
+"""What makes a predictor one of scikit-learn's."""
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
 
-from hedgerow.boosting.examples import read_features
-from hedgerow.boosting.features import Features
-from hedgerow.boosting.model import Schema
-from hedgerow.core.errors import InputError
+from hedgerow.boosting.predictor import Predictor
 
 
-class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    classes_: NDArray[Any]
-    _schema: Schema
-
+class Classifier(Predictor, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
-
-    def _adopt(self, schema: Schema) -> None:
-        self._schema, self.classes_, self.n_features_in_ = schema, schema.classes, schema.count
-        self.__dict__.pop("feature_names_in_", None)
-        if schema.names:
-            self.feature_names_in_ = np.array(schema.names, dtype=object)
-
-    def _check_fitted(self) -> None:
-        if "_schema" not in vars(self):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call `fit` first.")
-
-    def features_of(self, X: Any) -> Features:
-        self._check_fitted()
-        return self._features_like(X, self._schema.count, self._schema.names, self._schema.text)
-
-    def _features_like(self, X: Any, count: int, names: list[str] | None, text: set[int]) -> Features:
-        features = read_features(X, names, text)
-        if features.count != count:
-            raise InputError(
-                f"X has {features.count} features, but {type(self).__name__} is expecting {count} features as input"
-            )
-        if set(features.levels) != text:
-            raise InputError("the model has text features, which a sparse matrix cannot hold")
-        return features
-
-
-def require_classes(classes: NDArray[Any], binary_only: str | None = None) -> None:
-    if len(classes) < 2:
-        raise InputError(f"there is only one class, {classes.tolist()[0]!r}; a classifier needs two or more")
-    if binary_only and len(classes) > 2:
-        raise InputError(f"Only binary classification is supported by {binary_only}, but y has {len(classes)} classes")

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.exceptions import DataConversionWarning
-from sklearn.utils import check_array
 
 from hedgerow.boosting.columns import from_columns
 from hedgerow.boosting.features import Features, from_matrix
@@ -51,6 +49,8 @@ def read_features(data: Any, names: list[str] | None = None, text: set[int] | No
         if not features.rows:
             raise InputError("there are no rows")
         return features
+    from sklearn.utils import check_array
+
     with _as_input_error():
         return from_matrix(check_array(data, accept_sparse="csr", ensure_all_finite=False))
 
@@ -144,6 +144,8 @@ def _label_column(y: Any, rows: int) -> NDArray[Any]:
         raise InputError("fitting requires y to be passed, but the target y is None")
     y = np.asarray(y) if hasattr(y, "__array__") and not hasattr(y, "shape") else y
     if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+        from sklearn.exceptions import DataConversionWarning
+
         message = "A column-vector y was passed when a 1d array was expected."
         warnings.warn(message, DataConversionWarning, stacklevel=4)
     cells = as_column(y, "y")

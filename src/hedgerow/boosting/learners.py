@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from hedgerow.boosting import binning
 from hedgerow.boosting.exact import ExactStumps
@@ -94,6 +93,8 @@ class ForeignEstimators(WeakLearner):
         self._least = np.finfo(np.float64).eps * (weights > 0)
 
     def propose(self, row_weight: float, damping: float) -> Proposal:
+        from sklearn.base import clone
+
         shard, classes, estimator = self._shard, self._classes, clone(self._options.estimator)
         seeded = sorted(name for name in estimator.get_params() if name.rpartition("__")[2] == "random_state")
         estimator.set_params(**{name: self._random.randint(np.iinfo(np.int32).max) for name in seeded})

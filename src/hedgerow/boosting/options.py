@@ -6,9 +6,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import has_fit_parameter
 
 from hedgerow.boosting.algorithms import ALGORITHMS
 from hedgerow.boosting.binning import MOST_BINS
@@ -59,7 +56,7 @@ def read_options(given: dict[str, Any], has_validation: bool) -> Options:
     automatic = has_validation or (algorithm == "real" and given["n_estimators"] is None)
     if not (state is None or isinstance(state, np.random.RandomState)):
         whole_number("random_state", state, most=LARGEST_SEED)
-    random = copy.deepcopy(check_random_state(state))
+    random = copy.deepcopy(state) if isinstance(state, np.random.RandomState) else _seeded(state)
     holdout = given["validation_fraction"]
     return Options(
         algorithm,
@@ -79,6 +76,14 @@ def read_options(given: dict[str, Any], has_validation: bool) -> Options:
     )
 
 
+def _seeded(seed: int | None) -> np.random.RandomState:
+    """Without a seed, it goes on from NumPy's global state, as in scikit-learn."""
+    random = np.random.RandomState(seed or 0)
+    if seed is None:
+        random.set_state(np.random.get_state())  # noqa: NPY002
+    return random
+
+
 def _algorithm(given: dict[str, Any]) -> str:
     estimator, name = given["estimator"], str(given["algorithm"]).lower()
     if name == "auto":
@@ -86,6 +91,9 @@ def _algorithm(given: dict[str, Any]) -> str:
     if name not in ALGORITHMS:
         raise unknown("algorithm", given["algorithm"], ALGORITHMS)
     if estimator is not None:
+        from sklearn.base import is_classifier
+        from sklearn.utils.validation import has_fit_parameter
+
         if name != "samme":
             raise InputError(f"an estimator can be boosted only by samme, not by {name}")
         if isinstance(estimator, type) or not hasattr(estimator, "__sklearn_tags__") or not is_classifier(estimator):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hedgerow.boosting.classifier import AdaBoostClassifier
+from hedgerow.boosting.booster import Booster
 from hedgerow.boosting.examples import class_array, in_order
 from hedgerow.boosting.fitting import Fit
 from hedgerow.boosting.levels import Ranking
@@ -17,8 +17,8 @@ from hedgerow.core.guarantee import Guarantee
 from hedgerow.core.plain import finite_array, from_plain, to_plain
 
 
-def describe(classifier: AdaBoostClassifier) -> dict[str, Any]:
-    model, options = classifier.model_, classifier.get_params(deep=False)
+def describe(classifier: Booster) -> dict[str, Any]:
+    model, options = classifier.model_, classifier.settings()
     forest, schema = model.forest("save"), model.schema
     if not isinstance(options["random_state"], Integral):
         options["random_state"] = None
@@ -46,7 +46,7 @@ def describe(classifier: AdaBoostClassifier) -> dict[str, Any]:
     }
 
 
-def restore(data: dict[str, Any]) -> AdaBoostClassifier:
+def restore(data: dict[str, Any]) -> Booster:
     options = {name: from_plain(value) for name, value in data["options"].items()}
     if isinstance(options["class_weight"], tuple):
         options["class_weight"] = dict(options["class_weight"])
@@ -72,7 +72,7 @@ def restore(data: dict[str, Any]) -> AdaBoostClassifier:
         finite_array(data[name], (len(forest),)) for name in ("edges", "weights", "log_bounds")
     )
     fit = Fit(model, edges, weights, log_bounds, Guarantee(**data["guarantee"]), None)
-    return AdaBoostClassifier(**options)._take(fit, data["algorithm"])
+    return Booster(**options)._take(fit, data["algorithm"])
 
 
 def _restore_tree(tree: dict[str, Any], features: int, width: int) -> tuple[Splits, Floats, Floats]:

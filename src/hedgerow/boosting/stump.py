@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow.boosting.estimator import Classifier, require_classes
+from hedgerow.boosting.estimator import Classifier
 from hedgerow.boosting.exact import ExactStumps
 from hedgerow.boosting.examples import as_frequencies, read_examples, read_features
 from hedgerow.boosting.portion import Portion, Rows
+from hedgerow.boosting.predictor import require_classes
 from hedgerow.boosting.preparation import encode
 from hedgerow.core.arrays import totals_by
 

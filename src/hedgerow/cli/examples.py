@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from hedgerow.boosting.classifier import AdaBoostClassifier
+from hedgerow.boosting.booster import Booster
 from hedgerow.boosting.levels import level_of
 from hedgerow.cli import columns
 from hedgerow.cli.terminal import abridged, note
@@ -75,8 +75,8 @@ class Labelled:
         return self.take(~held), self.take(held) if held.any() else None
 
 
-def load_classifier(path: Path) -> AdaBoostClassifier:
-    return load_as(AdaBoostClassifier, path, "hedgerow train")
+def load_classifier(path: Path) -> Booster:
+    return load_as(Booster, path, "hedgerow train")
 
 
 def has_label(sheet: Sheet, label: str, *, required: bool) -> Mask:
@@ -136,7 +136,7 @@ def for_training(
         )
 
 
-def for_model(sheet: Sheet, classifier: AdaBoostClassifier) -> pl.DataFrame:
+def for_model(sheet: Sheet, classifier: Booster) -> pl.DataFrame:
     schema = classifier.model_.schema
     X = matching(sheet, schema.titles, {schema.titles[column] for column in schema.text})
     for column in sorted(schema.text) if sheet.part.first else ():

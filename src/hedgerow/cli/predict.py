@@ -43,11 +43,8 @@ def predict(
 
     check_jobs(jobs)
     require_distinct([model, file], [out, report])
-    write, classifier = (
-        table_writer(out) if out else output.discard,
-        examples.load_classifier(model).set_params(n_jobs=jobs),
-    )
-    classes = classifier.classes_.tolist()
+    write, classifier = table_writer(out) if out else output.discard, examples.load_classifier(model)
+    classifier.n_jobs, classes = jobs, classifier.classes_.tolist()
     marks: list[scoring.Marks] = []
     shown: list[tuple[Any, Any]] = []
     counts = np.zeros(len(classes), np.int64)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hedgerow.boosting.classifier import AdaBoostClassifier
+from hedgerow.boosting.booster import Booster
 from hedgerow.boosting.explanation import BASE_COLUMN
 from hedgerow.cli import examples, output
 from hedgerow.cli.terminal import aligned
@@ -26,7 +26,7 @@ class Reasons:
     table: Callable[[], pl.DataFrame]
 
 
-def of_model(classifier: AdaBoostClassifier) -> Reasons:
+def of_model(classifier: Booster) -> Reasons:
     titles, classes = classifier.model_.schema.titles, classifier.classes_.tolist()
     ranked = sorted(zip(titles, classifier.feature_importances_.tolist(), strict=True), key=lambda pair: -pair[1])
     facts: dict[str, Any] = {"classes": classes, "importances": dict(ranked)}
@@ -57,7 +57,7 @@ def of_model(classifier: AdaBoostClassifier) -> Reasons:
     )
 
 
-def of_rows(classifier: AdaBoostClassifier, sheet: Sheet, out_column: str) -> Reasons:
+def of_rows(classifier: Booster, sheet: Sheet, out_column: str) -> Reasons:
     """With two classes, contributions are to the second one's log odds; with more, to the predicted class's score."""
     with sheet.naming_places():
         X = examples.for_model(sheet, classifier)

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import average_precision_score, roc_auc_score
 
-from hedgerow.boosting.classifier import AdaBoostClassifier
+from hedgerow.boosting.booster import Booster
+from hedgerow.boosting.curves import Curves
 from hedgerow.cli.examples import Labelled
 from hedgerow.cli.terminal import abridged, aligned, guarantee_facts, guarantee_lines, say_json, say_sections
 from hedgerow.core.arrays import Floats, Mask
@@ -42,7 +42,7 @@ class Marks(NamedTuple):
         return cls(truth, chances.argmax(axis=1) == truth, given, chances[:, -1].copy(), rows.weights, len(classes))
 
 
-def score(classifier: AdaBoostClassifier, rows: Labelled) -> dict[str, Any] | None:
+def score(classifier: Booster, rows: Labelled) -> dict[str, Any] | None:
     return figures([Marks.of(classifier.classes_.tolist(), classifier.predict_proba(rows.X), rows)])
 
 
@@ -59,12 +59,12 @@ def figures(batches: list[Marks]) -> dict[str, Any] | None:
     }
     if batches[0].classes == 2 and truth.min() == 0 and len(totals) == 2 and totals.all():
         rarer = int(totals[1] <= 0.5)
-        for name, metric in (("roc_auc", roc_auc_score), ("average_precision", average_precision_score)):
-            scores[name] = float(metric(truth == rarer, last if rarer else -last, sample_weight=weights))
+        curves = Curves((last if rarer else -last)[used := weights > 0], truth[used] == rarer, weights[used])
+        scores |= {"roc_auc": curves.roc_auc()[0], "average_precision": curves.average_precision()[0]}
     return scores
 
 
-def describe(classifier: AdaBoostClassifier, rows: int) -> dict[str, Any]:
+def describe(classifier: Booster, rows: int) -> dict[str, Any]:
     schema = classifier.model_.schema
     return {
         "algorithm": classifier.algorithm_,

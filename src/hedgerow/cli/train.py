@@ -56,7 +56,7 @@ def train(
         seed: Fixes the holdout and the sampling.
         jobs: Threads. Default: all.
     """
-    from hedgerow.boosting.classifier import AdaBoostClassifier
+    from hedgerow.boosting.booster import Booster
     from hedgerow.boosting.options import LARGEST_SEED, MOST_ROUNDS
     from hedgerow.boosting.trees import MOST_LEAVES
     from hedgerow.cli import examples, scoring
@@ -78,9 +78,9 @@ def train(
     style: dict[str, Any] = style_of(reading) | {"keys": [label]}
     choose = partial(examples.for_training, label=label, weight=weight, features=features, ignore=ignore)
     data: Any
-    kind = AdaBoostClassifier
+    kind = Booster
 
-    def fitted(rows: Any) -> AdaBoostClassifier:
+    def fitted(rows: Any) -> Booster:
         classifier = kind(
             algorithm=algorithm,
             n_estimators=rounds,

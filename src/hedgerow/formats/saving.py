@@ -14,12 +14,12 @@ Saved = TypeVar("Saved")
 
 FORMAT, VERSION = "hedgerow", 1
 # Each class that can be saved, with its kind in a file and the package whose `snapshot` module handles it.
-# They are imported only when needed, since some bring in scikit-learn, which is slow to load.
+# They are imported only when needed, to keep the commands quick to start.
 _SAVED = {
     "Combiner": ("combiner", "experts"),
     "Voter": ("voter", "experts"),
     "Allocator": ("allocator", "experts"),
-    "AdaBoostClassifier": ("adaboost", "boosting"),
+    "Booster": ("adaboost", "boosting"),
     "Detector": ("detector", "fraud"),
 }
 
@@ -35,13 +35,20 @@ def _sealed(thing: Any) -> dict[str, Any]:
     ours = [own.__name__ for own in type(thing).__mro__ if own.__module__.startswith("hedgerow.")]
     package = next((_SAVED[name][1] for name in ours if name in _SAVED), None)
     if package is None:
-        raise InputError(f"cannot save a {type(thing).__name__}; save one of Solution, {', '.join(_SAVED)}")
+        raise InputError(
+            f"cannot save a {type(thing).__name__}; save a solution, a learner, a classifier or a detector"
+        )
     content = import_module(f"hedgerow.{package}.snapshot").describe(thing)
     return {"sha256": _checksum(content), "content": content}
 
 
 def load(path: PathLike) -> Any:
     """Read back what `save` wrote."""
+    thing = _load(path)
+    return thing.as_estimator() if hasattr(thing, "as_estimator") else thing
+
+
+def _load(path: PathLike) -> Any:
     data = read_bytes(path)
     try:
         document = json.loads(data)
@@ -65,7 +72,7 @@ def load(path: PathLike) -> Any:
 
 
 def load_as(kind: type[Saved], path: PathLike, command: str) -> Saved:
-    thing = load(path)
+    thing = _load(path)
     if not isinstance(thing, kind):
         raise InputError(f"{path}: it holds a {type(thing).__name__}, not what `{command}` saves")
     return thing

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgerow.boosting.curves import Curves
 from hedgerow.core.arrays import Floats, Mask
 from hedgerow.core.errors import InputError, whole_number
 from hedgerow.core.guarantee import Guarantee
@@ -114,7 +115,7 @@ def backtest(
         for name, own in zip(
             ["trained once", *(f"age {age}" for age in range(ages))], [scores, *advice.T], strict=True
         ):
-            rivals[name] = metrics.Ranking(own[judged], log.fraud[rows[judged]]).average_precision()[0]
+            rivals[name] = Curves(own[judged], log.fraud[rows[judged]]).average_precision()[0]
         scores, guarantee = blend(log.take(rows), advice)
     del featured
     return Backtest(
@@ -163,7 +164,7 @@ def _known(log: Log, rows: NDArray[np.int64], train: Period, settings: Settings)
 
 
 def _figures(rows: Log, scores: Floats, budget: int, settings: Settings) -> dict[str, Any]:
-    ranking = metrics.Ranking(scores, rows.fraud)
+    ranking = Curves(scores, rows.fraud)
     review = metrics.review(rows, settings.clock.wall(rows.time) // DAY, scores, budget)
     stakes = np.maximum(rows.amount, 0) * rows.fraud
     total, caught = float(stakes.sum()), float(stakes[review.caught].sum())

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from hedgerow.boosting.classifier import AdaBoostClassifier
+from hedgerow.boosting.booster import Booster
 from hedgerow.core.arrays import Floats
 from hedgerow.core.errors import InputError
 from hedgerow.core.guarantee import Guarantee
@@ -23,6 +23,9 @@ from hedgerow.fraud.policy import Policy
 from hedgerow.fraud.reasons import MOST_REASONS, reasons
 from hedgerow.fraud.settings import Settings
 from hedgerow.fraud.training import Period
+
+if TYPE_CHECKING:
+    from hedgerow.boosting.classifier import AdaBoostClassifier
 
 # A transaction that is posted this many days late can still be scored.
 _DAYS_OF_GRACE = 7
@@ -54,7 +57,7 @@ class Scored:
 class Fitted:
     """`examples` counts the genuine transactions and the frauds that the model learned from."""
 
-    model: AdaBoostClassifier
+    model: Booster
     policy: Policy
     districts: Districts | None
     period: Period
@@ -88,8 +91,8 @@ class Detector:
         return self._fitted
 
     @property
-    def model_(self) -> AdaBoostClassifier:
-        return self.fitted.model
+    def model_(self) -> "AdaBoostClassifier":
+        return self.fitted.model.as_estimator()
 
     @property
     def threshold_(self) -> float:
@@ -98,7 +101,7 @@ class Detector:
 
     @property
     def guarantee_(self) -> Guarantee:
-        return self.model_.guarantee_
+        return self.fitted.model.guarantee_
 
     def fit(self, transactions: Any, *, train_from: date | str | None = None) -> Self:
         """Train on `train_days` days from `train_from`; by default, the latest whose labels have had time to arrive."""
@@ -185,7 +188,7 @@ class Detector:
         chosen = policy.alerts(scores, log.amount[rows], self._days(log, rows))
         alerts, words = (
             log.take(rows[chosen]),
-            reasons(self.model_, features[chosen] if len(chosen) else pl.DataFrame()),
+            reasons(self.fitted.model, features[chosen] if len(chosen) else pl.DataFrame()),
         )
         return pl.DataFrame(
             {

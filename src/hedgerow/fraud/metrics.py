@@ -24,37 +24,6 @@ class Estimate(NamedTuple):
     high: float
 
 
-class Ranking:
-    """Scores as levels from the lowest up, with the frauds and the genuine rows at each."""
-
-    def __init__(self, scores: Floats, fraud: Mask) -> None:
-        self._fraud, self._level = fraud, pl.Series(scores).rank("dense").to_numpy().astype(np.int64) - 1
-        self._all = np.bincount(self._level)
-        self._bad = np.bincount(self._level[fraud], minlength=len(self._all))
-
-    def average_precision(self) -> tuple[float, Floats]:
-        """The figure, and each row's influence on it."""
-        alerts, frauds = self._all[::-1].cumsum()[::-1], self._bad.sum()
-        precision = self._bad[::-1].cumsum()[::-1] / alerts
-        value = self._bad @ precision / frauds
-        # A row is an alert at the threshold of each fraud that scores no higher.
-        as_genuine = -(self._bad * precision / alerts).cumsum()
-        as_fraud = as_genuine + (self._bad / alerts).cumsum() + precision - value
-        return float(value), np.where(self._fraud, as_fraud[self._level], as_genuine[self._level]) / frauds
-
-    def curve(self) -> tuple[Floats, Floats]:
-        """The recall and the precision at each fraud's score, from the highest down."""
-        caught, steps = self._bad[::-1].cumsum(), self._bad[::-1] > 0
-        return caught[steps] / caught[-1], (caught / self._all[::-1].cumsum())[steps]
-
-    def roc_auc(self) -> tuple[float, Floats]:
-        bad, good = self._bad, self._all - self._bad
-        beats, beaten = (good.cumsum() - good / 2) / good.sum(), 1 - (bad.cumsum() - bad / 2) / bad.sum()
-        value = bad @ beats / bad.sum()
-        as_fraud, as_genuine = (beats - value) / bad.sum(), (beaten - value) / good.sum()
-        return float(value), np.where(self._fraud, as_fraud[self._level], as_genuine[self._level])
-
-
 def wilson(share: float, variance: float, most_trials: int) -> Estimate:
     spread = share * (1 - share)
     trials = min(spread / variance, most_trials) if spread > 0 and variance > 0 else most_trials

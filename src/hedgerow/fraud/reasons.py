@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from hedgerow.boosting.classifier import AdaBoostClassifier
+from hedgerow.boosting.booster import Booster
 
 MOST_REASONS = 3
 # A topic that multiplies the odds by less than about 1.2 is no reason.
@@ -97,7 +97,7 @@ def _in_words(name: str, value: Any) -> str:
     return unknown if missing else known.format(value) if isinstance(known, str) else known(value)
 
 
-def reasons(model: AdaBoostClassifier, table: pl.DataFrame) -> list[list[str]]:
+def reasons(model: Booster, table: pl.DataFrame) -> list[list[str]]:
     """For each row, the topics that raise its score most. The first is given however little it adds."""
     if table.is_empty():
         return []

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from hedgerow.boosting.classifier import AdaBoostClassifier
+from hedgerow.boosting.booster import Booster
 from hedgerow.core import progress
 from hedgerow.core.arrays import Floats
 from hedgerow.core.guarantee import Guarantee
@@ -33,7 +33,7 @@ class Featured:
 
 
 def scores_by_age(
-    featured: Featured, first: AdaBoostClassifier, test: Period, retrain_days: int, ages: int, settings: Settings
+    featured: Featured, first: Booster, test: Period, retrain_days: int, ages: int, settings: Settings
 ) -> Floats:
     """The test rows x ages. Age 0 is the latest model, and until there are enough the first one stands in."""
     log, models, parts = featured.log, [first] * ages, []

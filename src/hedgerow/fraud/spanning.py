@@ -8,7 +8,6 @@ Equal lengths go by the lower end and then the higher, which makes the tree uniq
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.neighbors import KDTree
 
 from hedgerow.core import progress
 from hedgerow.core.arrays import Floats, Indices
@@ -49,6 +48,8 @@ def _first_of_equals(points: Floats) -> Indices:
 
 
 def _boxes(points: Floats, rows: Indices) -> _Boxes:
+    from sklearn.neighbors import KDTree
+
     _, order, nodes, (low, high) = KDTree(points[rows], leaf_size=8).get_arrays()
     names, start, end = (part.astype(np.int32) for part in (rows[order], nodes["idx_start"], nodes["idx_end"]))
     return _Boxes(points[names], names, start, end, low.copy(), high.copy())

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from hedgerow.boosting.classifier import AdaBoostClassifier
+from hedgerow.boosting.booster import Booster
 from hedgerow.core.arrays import Floats, Mask
 from hedgerow.core.errors import InputError
 from hedgerow.fraud.clock import date_of
@@ -56,10 +56,10 @@ def require_both(fraud: Mask, purpose: str, period: Period) -> None:
         raise InputError(f"no {kind} is labelled in the {purpose} period, {period}; {advice}")
 
 
-def fit_model(table: pl.DataFrame, fraud: Mask, settings: Settings) -> AdaBoostClassifier:
+def fit_model(table: pl.DataFrame, fraud: Mask, settings: Settings) -> Booster:
     """Frauds are few, so many short steps on small samples rank them more steadily than early stopping does."""
     sample = min(max(3000, 6 * int(fraud.sum())) / len(fraud), 1.0)
-    return AdaBoostClassifier(
+    return Booster(
         n_estimators=600,
         learning_rate=0.0125,
         max_leaf_nodes=24,
@@ -71,5 +71,5 @@ def fit_model(table: pl.DataFrame, fraud: Mask, settings: Settings) -> AdaBoostC
     ).fit(table, fraud.astype(np.int8))
 
 
-def chances(model: AdaBoostClassifier, table: pl.DataFrame) -> Floats:
+def chances(model: Booster, table: pl.DataFrame) -> Floats:
     return model.predict_proba(table)[:, 1] if len(table) else np.empty(0)

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hedgerow.boosting.classifier import AdaBoostClassifier
+from hedgerow.boosting.booster import Booster
 from hedgerow.boosting.examples import read_examples
 from hedgerow.boosting.model import Forest, probabilities
-from hedgerow.boosting.stump import DecisionStump
 from hedgerow.core.arrays import Floats
 from hedgerow.core.errors import InputError
 from hedgerow.core.words import count
@@ -27,7 +26,7 @@ class Trial(NamedTuple):
     errors: Floats
 
     @classmethod
-    def of(cls, classifier: AdaBoostClassifier, X: Any, y: Any, weights: Any = None) -> "Trial":
+    def of(cls, classifier: Booster, X: Any, y: Any, weights: Any = None) -> "Trial":
         """Rows of a class that the model does not know are left out."""
         model = classifier.model_
         rows = read_examples(classifier.features_of(X), y, weights)
@@ -52,7 +51,7 @@ class Trial(NamedTuple):
 
 
 def of_classifier(
-    classifier: AdaBoostClassifier, X: Any = None, y: Any = None, trial: Trial | None = None, names: Any = None
+    classifier: Booster, X: Any = None, y: Any = None, trial: Trial | None = None, names: Any = None
 ) -> Page:
     """`trial` may be that of a model like this one, on rows which it has not seen. `names` rename the features."""
     if (X is None) != (y is None):
@@ -89,14 +88,14 @@ def of_classifier(
     return Page("Classifier", answer, Claim.of(classifier.guarantee_), pictures, tables)
 
 
-def of_stump(stump: DecisionStump) -> Page:
+def of_stump(stump: Any) -> Page:
     feature = getattr(stump, "feature_names_in_", range(stump.n_features_in_))[stump.feature_]
     low, high = (stump.classes_.tolist()[side] for side in (stump.sign_, 1 - stump.sign_))
     answer = f"It predicts {low!r} where the feature {feature} is at most {stump.threshold_:.6g}, and else {high!r}."
     return Page("Decision stump", answer, Claim("Exact", "No stump classifies more of the weight correctly.", None), [])
 
 
-def _curve(classifier: AdaBoostClassifier, trial: Trial | None, axes: Any) -> None:
+def _curve(classifier: Booster, trial: Trial | None, axes: Any) -> None:
     shown = spaced(classifier.n_estimators_)
     bounds = np.exp(np.minimum(classifier.log_bounds_[shown], 0))
     axes.plot(shown + 1, bounds, "--", color=COLOURS[1], label="bound on the training error")
@@ -107,7 +106,7 @@ def _curve(classifier: AdaBoostClassifier, trial: Trial | None, axes: Any) -> No
     axes.legend()
 
 
-def calibration(classifier: AdaBoostClassifier, trial: Trial) -> Picture:
+def calibration(classifier: Booster, trial: Trial) -> Picture:
     binary = classifier.n_classes_ == 2
     named = np.ones(len(trial.truth), int) if binary else trial.chances.argmax(axis=1)
     said, happened = trial.chances[np.arange(len(named)), named], trial.truth == named
@@ -125,7 +124,7 @@ def calibration(classifier: AdaBoostClassifier, trial: Trial) -> Picture:
     return Picture("Calibration", "On the diagonal, probabilities mean what they say.", draw)
 
 
-def of_predictions(classifier: AdaBoostClassifier, counts: Any, chances: Floats, trial: Trial | None) -> Page:
+def of_predictions(classifier: Booster, counts: Any, chances: Floats, trial: Trial | None) -> Page:
     """`chances` may be those of just some of the rows."""
     classes, top = classifier.classes_.tolist(), int(np.argmax(counts))
     answer = f"Of {count(int(sum(counts)), 'row')}, {counts[top]:,} are predicted to be {classes[top]!r}."
@@ -138,7 +137,7 @@ def of_predictions(classifier: AdaBoostClassifier, counts: Any, chances: Floats,
     return Page("Predictions", f"{answer} {trial.sentence if trial else ''}", Claim.of(classifier.guarantee_), pictures)
 
 
-def of_contributions(classifier: AdaBoostClassifier, sizes: dict[str, float], target: str) -> Page:
+def of_contributions(classifier: Booster, sizes: dict[str, float], target: str) -> Page:
     draw = partial(bars, names=list(sizes), values=list(sizes.values()), unit="mean size of its contribution")
     answer = f"On these rows, {max(sizes, key=sizes.__getitem__)!r} moves {target} most."
     picture = Picture("Contributions", f"What each feature adds to {target}, or takes from it.", draw)

@@ -8,13 +8,12 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from matplotlib.collections import LineCollection
 
+from hedgerow.boosting.curves import Curves
 from hedgerow.core.arrays import Floats, Indices, Mask
 from hedgerow.core.errors import InputError
 from hedgerow.core.words import count
 from hedgerow.fraud.backtesting import Backtest
-from hedgerow.fraud.clusterer import LocationClusterer
 from hedgerow.fraud.detector import Detector, Scored
-from hedgerow.fraud.metrics import Ranking
 from hedgerow.fraud.places import Districts, Map
 from hedgerow.reports import boosting
 from hedgerow.reports.drawing import COLOURS, GREY, MOST_SHAPES, histogram, spaced
@@ -40,7 +39,7 @@ def of_backtest(result: Backtest) -> Page:
 
 
 def of_detector(detector: Detector) -> Page:
-    fitted, page = detector.fitted, boosting.of_classifier(detector.model_)
+    fitted, page = detector.fitted, boosting.of_classifier(detector.fitted.model)
     learned = f"{count(fitted.examples[1], 'fraud')} among {count(sum(fitted.examples), 'transaction')}"
     answer = f"It learned from {learned}, {fitted.period}, and raises alerts {fitted.policy}."
     return replace(page, title="Fraud detector", answer=answer, pictures=page.pictures + _districts(fitted.districts))
@@ -65,7 +64,7 @@ def of_alerts(scored: Scored, rows: int | None = None) -> Page:
     return Page("Fraud alerts", answer, Claim.of(scored.guarantee), [picture], [table])
 
 
-def of_clusterer(clusterer: LocationClusterer) -> Page:
+def of_clusterer(clusterer: Any) -> Page:
     answer = f"{count(len(clusterer.area_), 'location')} form {count(int(clusterer.labels_.max()) + 1, 'cluster')}."
     return Page("Clusters", answer, None, [_map(clusterer.area_, clusterer.labels_)])
 
@@ -75,6 +74,8 @@ def of_pipeline(pipeline: Any, X: Any = None, y: Any = None) -> Page:
         raise InputError("a pipeline must end in an AdaBoostClassifier to be drawn")
     seen = X if X is None or len(pipeline) == 1 else pipeline[:-1].transform(X)
     trial = None if X is None else boosting.Trial.of(pipeline[-1], seen, y)
+    from hedgerow.fraud.clusterer import LocationClusterer
+
     if len(pipeline) != 2 or not isinstance(pipeline[0], LocationClusterer):
         return boosting.of_classifier(pipeline[-1], trial=trial)
     page = boosting.of_classifier(pipeline[-1], trial=trial, names=pipeline[0].get_feature_names_out())
@@ -86,7 +87,7 @@ def of_pipeline(pipeline: Any, X: Any = None, y: Any = None) -> Page:
 
 def _precision(scores: Floats, frauds: Mask) -> Picture:
     def draw(axes: Any) -> None:
-        recall, precision = Ranking(scores, frauds).curve()
+        recall, precision = Curves(scores, frauds).curve()
         shown = spaced(len(recall))
         axes.step(np.append(0, recall[shown]), np.append(precision[0], precision[shown]), where="pre")
         axes.axhline(frauds.mean(), color=GREY, linestyle="--", label="by chance")

@@ -10,7 +10,7 @@ import numpy as np
 from hedgerow.core.errors import InputError
 from hedgerow.reports.page import Claim, Page, Picture
 
-# By the name of a class. The modules are imported only when needed, since some bring in scikit-learn.
+# By the name of a class. The modules are imported only when needed, to keep the commands quick to start.
 _PAGES = {
     "Solution": "solvers:of_solution",
     "Result": "experts:of_result",

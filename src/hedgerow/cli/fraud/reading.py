@@ -39,7 +39,7 @@ def for_training(file: Path, options: LogOptions) -> tuple[Sheet, Log, dict[str,
 
 
 def for_scoring(sheet: Sheet, detector: Detector) -> pl.DataFrame:
-    settings, schema = detector.settings, detector.model_.model_.schema
+    settings, schema = detector.settings, detector.fitted.model.model_.schema
     labelled = name_key(settings.label) in map(name_key, sheet.cells.columns)
     own = _transactions(sheet, settings, _ROLES if labelled else _ROLES[:4])
     names = [name for name in settings.features if name not in own.columns]

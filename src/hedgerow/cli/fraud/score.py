@@ -54,7 +54,7 @@ def score(
     write_alerts, write_rows = alerts and table_writer(alerts), table_writer(out) if out else output.discard
     for whole in (False, True):
         detector = load_as(Detector, model, "hedgerow fraud train")
-        detector.model_.set_params(n_jobs=check_jobs(jobs))
+        detector.fitted.model.n_jobs = check_jobs(jobs)
         run = Scoring(detector, out_column if out else None, since=since, remember=remember, allow_gap=allow_gap)
         with suppress(OutOfOrderError), working():
             write_rows(run.rows(file, style_of(reading), whole=whole))

@@ -8,10 +8,10 @@ import dask.array
 import numpy as np
 
 from hedgerow.boosting import classifier, fitting
-from hedgerow.boosting.estimator import require_classes
 from hedgerow.boosting.features import Features
 from hedgerow.boosting.options import read_options
 from hedgerow.boosting.portion import Portion
+from hedgerow.boosting.predictor import require_classes
 from hedgerow.core import progress
 from hedgerow.core.errors import InputError
 from hedgerow.core.threads import thread_count
@@ -36,7 +36,7 @@ class AdaBoostClassifier(classifier.AdaBoostClassifier):
         sample_weight_val: Any = None,
     ) -> Self:
         """X, y and the weights must have the same partitions. A validation set is brought to this process."""
-        options = read_options(self.get_params(deep=False), X_val is not None)
+        options = read_options(self.settings(), X_val is not None)
         if options.estimator is not None or options.algorithm == "doubling":
             raise InputError("doubling and another library's estimator need all rows in one place, so not on a cluster")
         with surviving("the fit"), progress.bar() if self.verbose else nullcontext():
