@@ -89,3 +89,43 @@ def test_fraud_score(hedgerow, both_ways, options):
     whole, rows, streamed, streamed_rows = both_ways(f"fraud score detector.json payments.csv {options}", size=40_000)
     assert whole == streamed and len(whole["alerts"]) > 5
     assert_frame_equal(rows.drop("alert_rank"), streamed_rows.drop("alert_rank"))
+
+
+def test_a_remembered_file_can_be_scored_again(hedgerow, both_ways):
+    pl.read_csv("payments.csv", infer_schema=False).filter(pl.col("time") < "2026-03-20").write_csv("early.csv")
+    hedgerow("fraud train early.csv --budget 5 --model detector.json")
+    first, _, second, _ = both_ways("fraud score detector.json payments.csv --remember", size=40_000)
+    assert first["alerts"] == second["alerts"] == hedgerow("fraud score detector.json payments.csv --json")["alerts"]
+    assert "no transaction to score" in hedgerow("fraud score detector.json payments.csv --since 2030-01-01", status=2)
+
+
+def write_rows(rows):
+    Path("rows.tsv").write_text("\n".join(["name\tsold\tone\ttwo\tnote", *rows, ""]))
+
+
+def test_the_mark_that_another_column_showed_is_kept(both_ways):
+    write_rows(f"a\t{row % 9 + 1}.220\t1.500\t{'1,5' if row < 9 else 2}\t" for row in range(900))
+    _, rows, _, streamed_rows = both_ways("combine rows.tsv --outcome sold --ignore note")
+    assert rows["sold"][-1] == 9220 and rows.equals(streamed_rows)
+
+
+@pytest.mark.parametrize(
+    ("late", "message"),
+    [
+        ("a\t1,5\t1.500\t2\t", "--decimal"),
+        ("a\t1.220\t1.500\t2,5\t", "--decimal"),
+        ("a\t1.220\t1.500\t2\thello", "line 902, column 'note': it is empty at first"),
+        ("\t1098.000\t1350.000\t1800\t", "line 902: it holds the sums"),
+    ],
+)
+def test_a_late_surprise_is_named(hedgerow, monkeypatch, late, message):
+    monkeypatch.setattr(batches, "BYTES_AT_A_TIME", 3000)
+    write_rows([*["a\t1.220\t1.500\t2\t"] * 900, late])
+    assert message in hedgerow("combine rows.tsv --outcome sold", status=2)
+
+
+@pytest.mark.parametrize("rows", range(995, 1025, 3))
+def test_a_totals_row_is_found_wherever_the_last_batch_begins(hedgerow, monkeypatch, rows):
+    monkeypatch.setattr(batches, "BYTES_AT_A_TIME", 300)
+    write_rows([*["a\t1\t2\t3\t4"] * rows, "Total\t1\t2\t3\t4"])
+    assert hedgerow("combine rows.tsv --outcome sold --drop totals --json")["rows"] == rows

@@ -271,3 +271,8 @@ def test_a_folder_whose_files_repeat_their_partition(tmp_path):
     (table := pl.DataFrame({"shop": [1, 1, 2], "x": [0.5, 1.5, 2.5]})).write_parquet(tmp_path, partition_by="shop")
     assert hr.read_table(tmp_path).equals(table)
     assert pl.concat(own.read().cells for own in parquet.slices(tmp_path)).equals(table)
+
+
+def test_dates_below_many_missing_values(tmp_path):
+    (path := tmp_path / "days.csv").write_text("x,day\n" + "1,NA\n" * 150 + "1,14/01/2024\n")
+    assert str(hr.read_table(path)["day"][-1]) == "2024-01-14 00:00:00"

@@ -181,8 +181,13 @@ def test_a_series_in_several_files(shops, tmp_path):
     assert np.array_equal(
         spread.predictions.compute(), hr.combine(frame.compute(), "sold", series="shop", time="day").predictions
     )
-    with pytest.raises(hr.InputError, match="several partitions"):
-        on_dask.combine(frame, "sold", series="shop")
+    assert spread.weights.values.compute().shape == (600, 2)
+
+
+def test_without_times_a_series_goes_in_the_order_of_its_rows(shops):
+    shops = shops.sample(frac=1, random_state=0).drop(columns="day").rename(columns={"one": 1, "two": "_partitions"})
+    spread = on_dask.combine(dd.from_pandas(shops, npartitions=4, sort=False), "sold", series="shop")
+    assert spread.weights.compute().equals(hr.combine(shops, "sold", series="shop").weights)
 
 
 def test_combine_names_a_bad_row_in_the_whole_frame(shops):

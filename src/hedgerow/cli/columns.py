@@ -37,6 +37,13 @@ def forecasters(sheet: Sheet, candidates: list[str], known: Collection[str], out
     return chosen
 
 
+def refuse_late_text(sheet: Sheet, experts: list[str]) -> None:
+    """For columns that were taken for sleeping experts, being empty in a large file's first batch."""
+    for name in filter(sheet.is_text, experts):
+        row = sheet.labels(name).is_not_null().arg_true()[0]
+        raise InputError("it is empty at first and then holds text; name it in --ignore", row=row, column=name)
+
+
 def voters(sheet: Sheet, candidates: list[str], known: Collection[str], outcome: str) -> list[str]:
     """The columns that name one of the outcome's labels, or that have too few values to tell."""
 

@@ -46,12 +46,12 @@ class Labelled:
             rows = labelled(sheet, X, self.label, self.weight if self.weight in sheet.cells.columns else None)
             return rows.spelled_as(factorise(self.y)[0])
 
-    def spelled_as(self, classes: list[Any]) -> Self:
+    def spelled_as(self, classes: list[Any], *, some_known: bool = True) -> Self:
         """With each label as the class that it names: a file may have true where a model has True, or 1 for "1"."""
         known = {str(label).casefold(): label for label in classes} | {label: label for label in classes}
         labels, codes = factorise(self.y)
         spelled = [known.get(label, known.get(str(label).casefold(), label)) for label in labels]
-        if set(spelled).isdisjoint(classes):
+        if some_known and set(spelled).isdisjoint(classes):
             raise InputError(f"none of its labels is one of the classes {abridged(classes)}", column=self.label)
         return replace(self, y=np.fromiter(spelled, dtype=object)[codes])
 
@@ -97,7 +97,7 @@ def labelled(sheet: Sheet, X: pl.DataFrame, label: str, weight: str | None) -> L
     for column in X.select(pl.col(pl.Float32, pl.Float64)):
         if (infinite := column.is_infinite()).any():
             raise InputError(INFINITE, row=infinite.arg_true()[0], column=column.name)
-    if sheet.part.first and sheet.part.last:
+    if sheet.part.whole:
         note_unlabelled(int(np.count_nonzero(~known)), sheet.path)
     return Labelled(X, y, weights, label, weight).take(known)
 
@@ -139,10 +139,11 @@ def for_training(
 def for_model(sheet: Sheet, classifier: Booster) -> pl.DataFrame:
     schema = classifier.model_.schema
     X = matching(sheet, schema.titles, {schema.titles[column] for column in schema.text})
-    for column in sorted(schema.text) if sheet.part.first else ():
+    for column in sorted(schema.text):
         cells, known = X[:, column].drop_nulls(), schema.rankings[column].spellings
         unseen = cells.filter(cells.is_in([text for text in cells.unique() if (level_of(text) or "") not in known]))
-        if 5 * len(unseen) > len(cells):
+        if 5 * len(unseen) > len(cells) and (noted := f"unseen in {cells.name}") not in sheet.part.settled:
+            sheet.part.settled[noted] = "noted"
             share = f"{len(unseen):,} of {len(cells):,} values"
             note(f"Column {cells.name!r}: {share} were not seen in training, such as {unseen[0]!r}.")
     return X

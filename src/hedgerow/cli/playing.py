@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hedgerow.cli import output, streaming, summary
+from hedgerow.cli import columns, output, streaming, summary
 from hedgerow.cli.job import Job, read_rounds
 from hedgerow.cli.terminal import note, working
 from hedgerow.experts.baselines import Tally
@@ -68,8 +68,10 @@ class _Run:
 
     def _batches(self) -> Iterator[pl.DataFrame]:
         job, clocks = self._job, streaming.Clocks()
+        empty = [name for name in filter(None, self._experts.values()) if not job.sheet.numbers(name).count()]
         for sheet in chain([job.sheet], job.later_sheets):
             with sheet.naming_places():
+                columns.refuse_late_text(sheet, empty)
                 clocks.advance(rounds := read_rounds(sheet, job.roles, self._experts))
                 record = (result := self.learner.play(rounds, job.threads)).record
             self._tally = self._tally or Tally(record.settings, record.experts)

@@ -57,7 +57,7 @@ def predict(
                 counts[:] += np.bincount(winners, minlength=len(classes))
                 rows = None
                 if label and (known := examples.has_label(sheet, label, required=sheet.part.last and not marks)).any():
-                    rows = examples.labelled(sheet, X, label, None).spelled_as(classes)
+                    rows = examples.labelled(sheet, X, label, None).spelled_as(classes, some_known=not marks)
                     marks.append(scoring.Marks.of(classes, chances[known], rows))
             if report and not shown:
                 shown.append((chances, rows))

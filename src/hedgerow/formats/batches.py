@@ -23,6 +23,8 @@ from hedgerow.formats.parquet import parquet_batches
 from hedgerow.formats.tables import Sheet
 
 BYTES_AT_A_TIME = 32_000_000
+# Up to this many batches, a file is read whole: that takes little more memory, and sees each column at once.
+_FEW_BATCHES = 4
 _LONGEST_ROW = 50_000_000
 
 
@@ -52,7 +54,7 @@ def read_batches(path: Path, unfinished: Callable[[Sheet], int] | None = None, *
             if rows:
                 done, waiting = sheet.split(len(sheet.cells) - rows)
                 sheet = Sheet(path, grid=done, part=part, **options)
-        if len(sheet.cells) or (part.first and part.last):
+        if len(sheet.cells) or part.whole:
             yield sheet
             part = part._replace(first=False)
 
@@ -69,13 +71,13 @@ def _named(path: Path, grids: Iterator[Grid]) -> Iterator[Grid]:
 
 def _grids(path: Path, encoding: str | None) -> Iterator[Grid]:
     if path.is_dir():
-        yield from parquet_batches(path)
+        yield from parquet_batches(path, _FEW_BATCHES)
     elif path.is_file():
         with path.open("rb") as file:
             start, size = file.peek(4), path.stat().st_size
             if start.startswith(PARQUET):
-                yield from parquet_batches(path)
-            elif size > BYTES_AT_A_TIME // (8 if start.startswith(GZIP) else 1):
+                yield from parquet_batches(path, _FEW_BATCHES)
+            elif size > _FEW_BATCHES * BYTES_AT_A_TIME // (8 if start.startswith(GZIP) else 1):
                 yield from _text_grids(gzip.GzipFile(fileobj=file) if start.startswith(GZIP) else file, file, encoding)
 
 
@@ -88,18 +90,26 @@ def _text_grids(stream: Any, file: io.BufferedReader, encoding: str | None) -> I
     encoding = decoded(start, "a text, Parquet or Excel table", encoding)[1]
     grid, line, size = None, 1, os.fstat(file.fileno()).st_size
     with io.TextIOWrapper(stream, encoding) as text:
-        while data := _whole_rows(text).removeprefix("\ufeff").encode():
+        for data in _pieces(text):
             require_ratio(stream.tell(), file.tell())
             grid = read_delimited(data, encoding="utf_8") if grid is None else more_rows(grid, data, line)
             line += data.count(b"\n")
-            del data
             yield grid
             progress.report("Reading", file.tell() / size)
 
 
-def _whole_rows(text: io.TextIOWrapper) -> str:
+def _pieces(text: io.TextIOWrapper) -> Iterator[bytes]:
+    """The last is never short, since a totals row is known by the rows above it."""
+    piece, tail = _whole_rows(text, BYTES_AT_A_TIME).removeprefix("\ufeff"), BYTES_AT_A_TIME // 2
+    while len(following := _whole_rows(text, tail)) >= tail:
+        yield piece.encode()
+        piece = following + _whole_rows(text, BYTES_AT_A_TIME - tail)
+    yield (piece + following).encode()
+
+
+def _whole_rows(text: io.TextIOWrapper, size: int) -> str:
     """A row ends at a line break outside quotes. One stray quote must not swallow the file."""
-    parts = [text.read(BYTES_AT_A_TIME)]
+    parts = [text.read(size)]
     quotes = parts[0].count('"')
     while len(parts) == 1 or (quotes % 2 and parts[-1] and len(parts) < 1000):
         parts.append(text.readline(_LONGEST_ROW))

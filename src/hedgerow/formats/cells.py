@@ -32,6 +32,12 @@ def blanked(text: pl.Series) -> pl.Series:
     return trimmed.set(trimmed.str.to_lowercase().is_in(_MISSING).fill_null(False), None)
 
 
+def first_values(text: pl.Series) -> pl.Series:
+    """Some that are not missing. The rest are looked at only if the first hundred all are."""
+    found = blanked(text.drop_nulls().head(100)).drop_nulls()
+    return found if len(found) else blanked(text).drop_nulls().head(100)
+
+
 @by_distinct
 def trimmed(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String).str.strip_chars().str.replace(ESCAPE, "$1")

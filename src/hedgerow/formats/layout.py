@@ -22,6 +22,10 @@ class Part(NamedTuple):
     first: bool
     last: bool
 
+    @property
+    def whole(self) -> bool:
+        return self.first and self.last
+
 
 def read_grid(source: bytes | Path, header: bool = True, encoding: str | None = None) -> Grid:
     """A file's contents, or a folder. Without a `header`, the first row is among the cells."""

@@ -10,6 +10,7 @@ from hedgerow.formats.cells import blanked, by_distinct
 
 _SPACES = "[ \u00a0\u202f\u2009'\u2019]"
 _MEASURED = r"^[-+<>]?\d+[.,]\d+\s*(-|[A-Za-z]{1,3})$"
+_SETTLE = "settle it with --decimal . or --decimal ,"
 _CURRENCY = "[$\u20ac\u00a3\u00a5\u20b9]"
 
 
@@ -32,9 +33,11 @@ def parse_numbers(text: pl.Series, decimal: str) -> pl.Series:
 class NumberReader:
     """Reads a table's text columns as numbers, settling the decimal mark from the cells themselves."""
 
-    def __init__(self, cells: pl.DataFrame, separator: str, decimal: str | None, settled: dict[str, str]) -> None:
-        """`settled` keeps the mark that earlier batches of the file have shown."""
-        self._settled = settled
+    def __init__(
+        self, cells: pl.DataFrame, separator: str, decimal: str | None, settled: dict[str, str] | None
+    ) -> None:
+        """For a batch of a file, `settled` keeps the marks that the earlier ones have shown or assumed."""
+        self._settled, self._is_batch = {} if settled is None else settled, settled is not None
         self._cells, self._separator, self._decimal = cells, separator, decimal
         self._cache: dict[str, dict[str, pl.Series]] = {}
 
@@ -75,16 +78,26 @@ class NumberReader:
                 row=row,
                 column=name,
             )
-        rivals = [reading for reading in readings.values() if reading.count() == best.count()]
-        if len(rivals) < len(readings):
-            self._settled.setdefault("decimal", "." if best is readings["."] else ",")
-        if len(rivals) == 1 or rivals[0].equals(rivals[1]):
+        marks = [mark for mark, reading in readings.items() if reading.count() == best.count()]
+        if len(marks) == 1:
+            if self._is_batch and text.str.contains_any([".", ","]).any():
+                self._keep_to(name, self._settled.setdefault(f"shown by {name}", marks[0]), marks[0])
             return best
-        if mark := self._agreed_mark:
+        point, comma = readings["."], readings[","]
+        if point.equals(comma):
+            return best
+        if mark := self._settled.get(f"shown by {name}") or self._agreed_mark:
+            self._keep_to(name, self._settled.setdefault(f"taken for {name}", mark), mark)
             return readings[mark]
-        row = (rivals[0] != rivals[1]).arg_true()[0]
-        cause = f"{text[row]!r} could be {rivals[0][row]:g} or {rivals[1][row]:g}"
-        raise InputError(f"{cause}; settle it with --decimal . or --decimal ,", row=row, column=name)
+        row = (point != comma).arg_true()[0]
+        raise InputError(f"{text[row]!r} could be {point[row]:g} or {comma[row]:g}; {_SETTLE}", row=row, column=name)
+
+    def _keep_to(self, name: str, earlier: str, mark: str) -> None:
+        """A column is read with one mark in all batches. Those without a sign of their own go by the first."""
+        self._settled.setdefault("decimal", mark)
+        if {earlier, self._settled.get(f"taken for {name}", mark)} != {mark}:
+            cause = f"the decimal mark is {mark!r} from here on, but earlier rows were read with the other; {_SETTLE}"
+            raise InputError(cause, row=self._cells[name].str.contains("[.,]").arg_true()[0], column=name)
 
     def _readings(self, name: str) -> dict[str, pl.Series]:
         """The column under each decimal mark that it might use."""

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
@@ -73,15 +74,17 @@ def _batch_rows(columns: int) -> int:
     return max(_CELLS_AT_A_TIME // max(columns, 8), 1)
 
 
-def _spans(rows: int, columns: int) -> list[tuple[int, int]]:
-    size = _batch_rows(columns)
-    return [(start, min(size, rows - start)) for start in range(0, max(rows, 1), size)]
+def _spans(rows: int, columns: int, few: int = 1) -> list[tuple[int, int]]:
+    """Each batch's first row and size. They are of like size, and in place of a `few` there is one."""
+    count = -(-rows // _batch_rows(columns))
+    starts = [rows * place // count for place in range(count)] if count > few else [0]
+    return [(start, end - start) for start, end in pairwise([*starts, rows])]
 
 
-def parquet_batches(path: Path) -> Iterator[Grid]:
+def parquet_batches(path: Path, few: int) -> Iterator[Grid]:
     with _as_input_error():
         table, rows, columns = _scan(path)
-        for start, size in _spans(rows, columns):
+        for start, size in _spans(rows, columns, few):
             yield Grid(list(table.collect_schema()), table.slice(start, size).collect(), 0, rows_before=start)
             progress.report("Reading", start / max(rows, 1))
 

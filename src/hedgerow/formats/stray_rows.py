@@ -1,7 +1,7 @@
 """Rows that are no data: units under the header, and totals at the end."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -44,8 +44,11 @@ def units_row(cells: pl.DataFrame) -> InputError | None:
     )
 
 
-def totals_row(cells: pl.DataFrame, keys: Sequence[str | None]) -> InputError | None:
-    """One of the last rows is one if it says just that; or if it holds the sums, under a label like that or none."""
+def totals_row(cells: pl.DataFrame, keys: Sequence[str | None], *, whole: bool) -> InputError | None:
+    """One of the last rows is one if it says just that; or if it holds the sums, under a label like that or none.
+
+    Where these are not the `whole` table's rows, sums are known by their size.
+    """
     first = max(len(cells) - _LAST_ROWS, 2)
     labels = [name for name in cells.columns if name_key(name) not in map(name_key, keys)]
     for row, values in enumerate(cells[first:].iter_rows(named=True), start=first):
@@ -62,15 +65,23 @@ def totals_row(cells: pl.DataFrame, keys: Sequence[str | None]) -> InputError | 
         unlabelled = not str(values[cells.columns[0]] or "").strip() and cells[row - 1, 0]
         if words or unlabelled:
             numeric = [name for name, cell in values.items() if cell and _NUMBER.fullmatch(str(cell))]
-            if numeric and all(_adds_up(cells[: row + 1, name]) for name in numeric[:5]):
+            columns = [cells[: row + 1, name] for name in numeric[:5]]
+            if columns and (all(map(_adds_up, columns)) if whole else 2 * sum(map(_towers, columns)) >= len(columns)):
                 return InputError(
                     f"it holds the sums of the rows above, so it is a totals row; {_advice('totals')}", row=row
                 )
     return None
 
 
-def _adds_up(column: pl.Series) -> bool:
+def _readings(column: pl.Series) -> Iterator[pl.Series]:
+    """As numbers, under each decimal mark by which the last and several more are not zero."""
     readings = (parse_numbers(blanked(column.cast(pl.String)), mark) for mark in ".,")
-    return any(
-        own[-1] and (own != 0).sum() > 3 and abs(own[:-1].sum() - own[-1]) <= 1e-4 * abs(own[-1]) for own in readings
-    )
+    return (own for own in readings if own[-1] and (own != 0).sum() > 3)
+
+
+def _adds_up(column: pl.Series) -> bool:
+    return any(abs(own[:-1].sum() - own[-1]) <= 1e-4 * abs(own[-1]) for own in _readings(column))
+
+
+def _towers(column: pl.Series) -> bool:
+    return any((3 * own[:-1].abs() < abs(own[-1])).all() for own in _readings(column.tail(10_000)))

@@ -10,7 +10,7 @@ import polars as pl
 from hedgerow.core.errors import InputError, unknown
 from hedgerow.core.inputs import as_column, as_times, name_key
 from hedgerow.formats import stray_rows
-from hedgerow.formats.cells import blanked, is_blank, trimmed, without_missing, without_words
+from hedgerow.formats.cells import blanked, first_values, is_blank, trimmed, without_missing, without_words
 from hedgerow.formats.dates import ISO, ORDERS, iso_dates
 from hedgerow.formats.files import PathLike, read_bytes, title_of
 from hedgerow.formats.grid import Grid
@@ -69,10 +69,12 @@ class Sheet:
             if self.part.first and grid.first_line and "none" not in drop:
                 self._settle(stray_rows.units_row(self.cells), "units" in drop)
             if self.part.last and "none" not in drop:
-                self._settle(stray_rows.totals_row(self.cells, keys), "totals" in drop)
-            if self.cells.is_empty() and self.part.first and self.part.last:
+                self._settle(stray_rows.totals_row(self.cells, keys, whole=self.part.first), "totals" in drop)
+            if self.cells.is_empty() and self.part.whole:
                 raise InputError("there are no rows below the header")
-        self._numbers = NumberReader(self.cells, grid.separator, decimal, self.part.settled)
+        self._numbers = NumberReader(
+            self.cells, grid.separator, decimal, None if self.part.whole else self.part.settled
+        )
 
     def _settle(self, stray_row: InputError | None, dropped: bool) -> None:
         """Whatever follows a totals row goes with it."""
@@ -200,7 +202,7 @@ class Sheet:
         column = self.cells[name]
         if column.dtype.is_temporal():
             return column
-        if column.dtype != pl.String or not column.drop_nulls().head(100).str.contains(_DATE).any():
+        if column.dtype != pl.String or not first_values(column).str.contains(_DATE).any():
             return self.numbers(name)
         instants = as_times(as_column(self.times(name), name), name)[0]
         return pl.Series(name, instants, nan_to_null=True).cast(pl.Int64).cast(pl.Datetime("us"))

@@ -39,13 +39,15 @@ class Share:
     rows: parquet.Slice
     style: dict[str, Any]
     settled: dict[str, str]
+    last: bool
 
     def sheet(self) -> Sheet:
         with naming(self.path):
             grid = self.rows.read()
-        return Sheet(self.path, grid=grid, part=Part(dict(self.settled), first=False, last=False), **self.style)
+        return Sheet(self.path, grid=grid, part=Part(dict(self.settled), first=False, last=self.last), **self.style)
 
 
 def shares(path: Path, first: Sheet, style: dict[str, Any]) -> list[Share]:
     with naming(path):
-        return [Share(path, own, style, first.part.settled) for own in parquet.slices(path)]
+        *earlier, last = parquet.slices(path)
+    return [Share(path, own, style, first.part.settled, own is last) for own in (*earlier, last)]

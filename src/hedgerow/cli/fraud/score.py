@@ -52,7 +52,8 @@ def score(
 
     require_distinct([model, file], [alerts, out, report])
     write_alerts, write_rows = alerts and table_writer(alerts), table_writer(out) if out else output.discard
-    for whole in (False, True):
+    # A history that is remembered keeps the whole file, so that the same run can be repeated.
+    for whole in (remember, True):
         detector = load_as(Detector, model, "hedgerow fraud train")
         detector.fitted.model.n_jobs = check_jobs(jobs)
         run = Scoring(detector, out_column if out else None, since=since, remember=remember, allow_gap=allow_gap)

@@ -46,16 +46,15 @@ class Scoring:
         style, latest = style | {"keys": [self._detector.settings.terminal]}, -np.inf
         sheets = [Sheet(file, **style)] if whole else read_batches(file, self._unfinished, **style)
         for sheet in sheets:
-            alone = sheet.part.first and sheet.part.last
             with sheet.naming_places():
-                if not alone:
+                if not sheet.part.whole:
                     if (days := self._days(sheet)).min() <= latest:
                         raise OutOfOrderError
                     latest = int(days.max())
                 scored = self._detector.score_part(
                     reading.for_scoring(sheet, self._detector),
                     None if self.rows_scored else self._since,
-                    remember=self._remember or not alone,
+                    remember=self._remember or not sheet.part.last,
                     allow_gap=self._allow_gap,
                     may_idle=not sheet.part.last or self.rows_scored > 0,
                 )

@@ -61,8 +61,8 @@ def combine(
 ) -> Combination:
     """`hedgerow.combine` on each partition of a Dask frame. The arguments up to `experts` are names of its columns.
 
-    A series that is in several partitions needs `time`, and the rows are then shuffled by series and back. The experts
-    are by default all the other columns.
+    If a series is in several partitions, the rows are shuffled by series and back. The experts are by default all the
+    other columns.
     """
     if not isinstance(advice, dask.dataframe.DataFrame):
         raise InputError("the advice must be a Dask frame; for others, use hedgerow.combine")
@@ -78,19 +78,18 @@ def combine(
         sizes, found = zip(*dask.compute(*(dask.delayed(_survey)(part, series) for part in parts)), strict=True)
         if not (keys := Counter(key for own in found for key in own)):
             raise InputError("there are no rows")
-        (key, homes), starts = keys.most_common(1)[0], list(accumulate(sizes, initial=0))
-        if homes > 1 and time is None:
-            raise InputError(f"the series {key!r} is in several partitions; give the column of time")
+        homes, starts, names = max(keys.values()), list(accumulate(sizes, initial=0)), list(advice.columns)
         numbered = [dask.delayed(_numbered)(*own) for own in zip(parts, starts, strict=False)]
         if homes > 1:
-            numbered = delayed_parts(_frame(numbered, _numbered(advice._meta, 0)).shuffle(series))
-        results = [dask.delayed(_combine_part, nout=2)(part, experts, roles, options) for part in numbered]
+            numbered = delayed_parts(_frame(numbered, _numbered(advice._meta, 0)).shuffle(str(names.index(series))))
+        results = [dask.delayed(_combine_part, nout=2)(part, names, experts, roles, options) for part in numbered]
         kept = dask.persist(*(own for result in results for own in result))
         accounts = [own for own in dask.compute(*kept[1::2]) if own]
-        blank = _combine_part(_numbered(advice._meta, 0), experts, roles, options)[0]
+        blank = _combine_part(_numbered(advice._meta, 0), names, experts, roles, options)[0]
         played = _sent_back(kept[::2], blank, starts) if homes > 1 else kept[::2]
         played = dask.persist(*(dask.delayed(_indexed)(*own) for own in zip(played, parts, strict=True)))
-    whole = _frame(played, _indexed(blank, advice._meta), advice.divisions if advice.known_divisions else None)
+    divisions = advice.divisions if advice.known_divisions else None
+    whole = dask.dataframe.from_delayed(list(played), meta=_indexed(blank, advice._meta), divisions=divisions)
     return Combination(
         predictions=whole["0"].rename("prediction"),
         weights=whole.drop(columns="0").rename(columns={str(place + 1): name for place, name in enumerate(experts)}),
@@ -102,8 +101,8 @@ def combine(
     )
 
 
-def _frame(parts: Any, blank: Any, divisions: Any = None) -> Any:
-    return dask.dataframe.from_delayed(list(parts), meta=blank, divisions=divisions, verify_meta=False)
+def _frame(parts: Any, blank: Any) -> Any:
+    return dask.dataframe.from_delayed(list(parts), meta=blank, verify_meta=False)
 
 
 def _survey(part: Any, series: Any) -> tuple[int, list[Any]]:
@@ -111,8 +110,8 @@ def _survey(part: Any, series: Any) -> tuple[int, list[Any]]:
 
 
 def _numbered(part: Any, start: int) -> Any:
-    """With each row's number in the whole frame as its index."""
-    return part.set_axis(pd.RangeIndex(start, start + len(part)))
+    """With each row's number in the whole frame as its index, and with the columns named by their places."""
+    return part.set_axis(pd.RangeIndex(start, start + len(part))).set_axis(list(map(str, range(part.shape[1]))), axis=1)
 
 
 def _indexed(played: Any, part: Any) -> Any:
@@ -127,10 +126,10 @@ def _sent_back(parts: Any, blank: Any, starts: list[int]) -> list[Any]:
 
 
 def _combine_part(
-    part: Any, experts: list[Any], roles: dict[str, Any], options: dict[str, Any]
+    part: Any, titles: list[Any], experts: list[Any], roles: dict[str, Any], options: dict[str, Any]
 ) -> tuple[Any, _Account | None]:
     """The prediction and the weights, in columns named by their places."""
-    names, part = list(map(str, range(len(experts) + 1))), part.sort_index()
+    names, part = list(map(str, range(len(experts) + 1))), part.sort_index().set_axis(titles, axis=1)
     if part.empty:
         return pd.DataFrame(index=part.index, columns=names, dtype=float), None
     settings: dict[str, Any] = {"n_jobs": 1} | options
