@@ -186,9 +186,6 @@ def table():
                 calls.setdefault(name, []).append(seconds(call))
     lines = ["| command | full size | a tenth, s | full, s | a tenth, MB | full, MB |", "|---|---|--:|--:|--:|--:|"]
     for line, (_, (small_peak, small), (peak, large)) in runs.items():
-        name = " ".join(
-            word for word in line.split() if not word.endswith((".json", ".html")) and word not in ("--out", "--model")
-        )
-        lines.append(f"| `{name}` | {COMMANDS[line]} | {small:.1f} | {large:.1f} | {small_peak:.0f} | {peak:.0f} |")
+        lines.append(f"| `{line}` | {COMMANDS[line]} | {small:.1f} | {large:.1f} | {small_peak:.0f} | {peak:.0f} |")
     lines += ["", "| function, at full size | a tenth, s | full, s |", "|---|--:|--:|"]
     return "\n".join(lines + [f"| {name} | {small:.2f} | {large:.2f} |" for name, (_, small, large) in calls.items()])

@@ -181,6 +181,7 @@ def test_a_series_in_several_files(shops, tmp_path):
     assert np.array_equal(
         spread.predictions.compute(), hr.combine(frame.compute(), "sold", series="shop", time="day").predictions
     )
+    assert spread.rows.compute().equals(frame.compute().assign(prediction=spread.predictions.compute().to_numpy()))
     assert spread.weights.values.compute().shape == (600, 2)
 
 

@@ -28,10 +28,12 @@ class Combination:
     """`predictions` and `weights` are Dask collections with the index and the partitions of the input.
 
     Attributes:
+        rows: The input with a column "prediction", in the place of any that it had.
         guarantee: That of the partition where it is hardest to keep.
         counts: Of the rows: all, those scored, and those in which all experts slept.
     """
 
+    rows: Any
     predictions: Any
     weights: Any
     experts: list[Any]
@@ -72,25 +74,28 @@ def combine(
     for name in [outcomes, series, *roles.values(), *experts]:
         if isinstance(name, list) or dask.is_dask_collection(name) or name not in advice.columns:
             raise unknown("column", name, advice.columns)
-    advice = advice[list(dict.fromkeys([*experts, *roles.values()]))]
+    names = list(dict.fromkeys([*experts, *roles.values()]))
+    unplayed = _numbered(advice._meta, 0, names)
     with surviving("the combination"):
         parts = dask.persist(*delayed_parts(advice))
         sizes, found = zip(*dask.compute(*(dask.delayed(_survey)(part, series) for part in parts)), strict=True)
         if not (keys := Counter(key for own in found for key in own)):
             raise InputError("there are no rows")
-        homes, starts, names = max(keys.values()), list(accumulate(sizes, initial=0)), list(advice.columns)
-        numbered = [dask.delayed(_numbered)(*own) for own in zip(parts, starts, strict=False)]
+        homes, starts = max(keys.values()), list(accumulate(sizes, initial=0))
+        numbered = [dask.delayed(_numbered)(*own, names) for own in zip(parts, starts, strict=False)]
         if homes > 1:
-            numbered = delayed_parts(_frame(numbered, _numbered(advice._meta, 0)).shuffle(str(names.index(series))))
+            numbered = delayed_parts(_frame(numbered, unplayed).shuffle(str(names.index(series))))
         results = [dask.delayed(_combine_part, nout=2)(part, names, experts, roles, options) for part in numbered]
         kept = dask.persist(*(own for result in results for own in result))
         accounts = [own for own in dask.compute(*kept[1::2]) if own]
-        blank = _combine_part(_numbered(advice._meta, 0), names, experts, roles, options)[0]
+        blank = _combine_part(unplayed, names, experts, roles, options)[0]
         played = _sent_back(kept[::2], blank, starts) if homes > 1 else kept[::2]
         played = dask.persist(*(dask.delayed(_indexed)(*own) for own in zip(played, parts, strict=True)))
     divisions = advice.divisions if advice.known_divisions else None
     whole = dask.dataframe.from_delayed(list(played), meta=_indexed(blank, advice._meta), divisions=divisions)
+    rows = [dask.delayed(_attached)(*own) for own in zip(played, parts, strict=True)]
     return Combination(
+        rows=dask.dataframe.from_delayed(rows, meta=_attached(blank, advice._meta), divisions=divisions),
         predictions=whole["0"].rename("prediction"),
         weights=whole.drop(columns="0").rename(columns={str(place + 1): name for place, name in enumerate(experts)}),
         experts=experts,
@@ -109,13 +114,18 @@ def _survey(part: Any, series: Any) -> tuple[int, list[Any]]:
     return len(part), part[series].drop_duplicates().tolist()
 
 
-def _numbered(part: Any, start: int) -> Any:
-    """With each row's number in the whole frame as its index, and with the columns named by their places."""
-    return part.set_axis(pd.RangeIndex(start, start + len(part))).set_axis(list(map(str, range(part.shape[1]))), axis=1)
+def _numbered(part: Any, start: int, names: list[Any]) -> Any:
+    """Some columns, named by their places, with each row's number in the whole frame as its index."""
+    places = list(map(str, range(len(names))))
+    return part[names].set_axis(pd.RangeIndex(start, start + len(part))).set_axis(places, axis=1)
 
 
 def _indexed(played: Any, part: Any) -> Any:
     return played.set_axis(part.index)
+
+
+def _attached(played: Any, part: Any) -> Any:
+    return part.assign(prediction=played["0"].to_numpy())
 
 
 def _sent_back(parts: Any, blank: Any, starts: list[int]) -> list[Any]:
