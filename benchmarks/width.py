@@ -172,8 +172,8 @@ def seconds(call):
 
 def table():
     runs, calls = {line: [] for line in COMMANDS}, {}
-    # The first, small round compiles.
-    for share in (0.02, 0.1, 1):
+    # The first round compiles.
+    for share in (0.1, 0.1, 1):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             write_files(share)
             for line, found in runs.items():
