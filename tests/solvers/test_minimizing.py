@@ -22,6 +22,13 @@ def test_least_squares_on_a_large_simplex(rng, rows, noise):
     assert solution.verify() and solution.status == "solved" and solution.gap <= 1e-6
 
 
+def test_least_squares_that_are_nearly_singular(rng):
+    matrix = rng.normal(size=(300, 300))
+    objective = least_squares(matrix, matrix @ rng.dirichlet(np.ones(300)))
+    solution = hr.minimize(objective, np.full(300, 1 / 300), gradient=True, convex=True, iterations=10_000)
+    assert solution.verify() and solution.status == "solved" and solution.lower <= 0 <= solution.upper
+
+
 def test_entropy_steps_are_hedges(rng):
     objective, points = least_squares(rng.normal(size=(4, 6)), rng.normal(size=4)), [np.full(6, 1 / 6)]
     hr.minimize(objective, points[0], gradient=True, step=0.05, iterations=20, callback=points.append)

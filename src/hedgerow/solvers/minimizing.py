@@ -16,6 +16,7 @@ from hedgerow.core.checks import agrees, is_mix, is_vector
 from hedgerow.core.errors import InputError, fraction, unknown, whole_number
 from hedgerow.core.matrices import as_bounds, as_vector
 from hedgerow.core.solution import Solution, fingerprint, relative_gap
+from hedgerow.solvers.curving import descend_simplex
 from hedgerow.solvers.mirror import Box, Geometry, Simplex, Sphere, Visit, descend
 
 GEOMETRIES = ("simplex", "box", "ball")
@@ -133,7 +134,9 @@ def minimize(
     def fall(visit: Visit) -> float:
         return float(visit.slope @ (visit.x - problem.geometry.lowest(visit.slope)))
 
-    bracket, visits, marked = Bracket(budget, gap), descend(problem.at, problem.geometry, here, step), (math.inf, 0)
+    bends = geometry == "simplex" and step is None
+    visits = descend_simplex(problem.at, here) if bends else descend(problem.at, problem.geometry, here, step)
+    bracket, marked = Bracket(budget, gap), (math.inf, 0)
     scale = max(fall(here), abs(here.value), 1e-300)
     while True:
         if here.value < math.inf:

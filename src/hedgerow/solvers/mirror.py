@@ -13,7 +13,7 @@ from hedgerow.core.arrays import Floats
 from hedgerow.core.weights import hedge_mix
 
 # An adaptive step lets no weight fall further than e^-40 behind, so that it can come back.
-_MOST_BEHIND = 40.0
+MOST_BEHIND = 40.0
 _MEMORY = 20
 
 
@@ -44,7 +44,7 @@ class Simplex(Geometry):
     """With the entropy, whose steps are Hedge's."""
 
     def to_mirror(self, x: Floats) -> Floats:
-        return np.log(np.where(x > 0, x, math.exp(-_MOST_BEHIND)))
+        return np.log(np.where(x > 0, x, math.exp(-MOST_BEHIND)))
 
     def from_mirror(self, scores: Floats, most_behind: float) -> tuple[Floats, Floats]:
         scores, x = np.maximum(scores - scores.max(), -most_behind), np.empty(len(scores))
@@ -112,7 +112,7 @@ def descend(
     size, cuts = step or 0.5 * promise / (slope @ slope or 1.0), 0
     while cuts < 60 and size < math.inf:
         slope = geometry.along(here.x, here.slope)
-        x, new_scores = geometry.from_mirror(scores - size * slope, math.inf if step else _MOST_BEHIND)
+        x, new_scores = geometry.from_mirror(scores - size * slope, math.inf if step else MOST_BEHIND)
         yield (there := evaluate(x))
         moved = x - here.x
         allowed = max(recent) + 1e-4 * (slope @ moved) + 1e-14 * abs(here.value)
