@@ -25,6 +25,14 @@ class Adjacency(NamedTuple):
         starts, ends = (np.asarray(part, np.int32).view(np.uint32) for part in (matrix.indptr, matrix.indices))
         return cls(starts, ends, matrix.data)
 
+    @classmethod
+    def blank(cls, size: int, room: int) -> "Adjacency":
+        """For a kernel to fill with up to `room` entries, after which it is `trimmed`."""
+        return cls(np.zeros(size + 1, np.uint32), np.empty(room, np.uint32), np.empty(room))
+
+    def trimmed(self) -> "Adjacency":
+        return Adjacency(self.starts, self.ends[: self.starts[-1]], self.weights[: self.starts[-1]])
+
     @property
     def size(self) -> int:
         return len(self.starts) - 1

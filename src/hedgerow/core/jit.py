@@ -67,7 +67,11 @@ def jit(function: Function) -> Function:
 
 
 def allocating_jit(function: Function) -> Function:
-    """A `jit` kernel that may make arrays."""
+    """A `jit` kernel that may make arrays.
+
+    To the main thread it returns at most one, and not in a tuple. Numba builds a tuple of arrays without checking for a
+    Ctrl-C that came meanwhile, and the process may then crash.
+    """
     return _compile_kernel(function)
 
 

@@ -69,8 +69,8 @@ def run_lanes(task: str, lanes: Sequence[Lane]) -> None:
         future.result()
 
 
-def abandonable(call: Callable[[], Any], given_up: Callable[[], bool]) -> Any:
-    """The result of a library's long call, or None once it is `given_up`. Meanwhile Ctrl-C is heard."""
+def abandonable(call: Callable[[], Any], given_up: Callable[[], bool] = bool) -> Any:
+    """The result of a call on another thread, or None once it is `given_up`. Meanwhile Ctrl-C is heard here."""
     inbox: SimpleQueue[Any] = SimpleQueue()
     outbox: SimpleQueue[Any] = SimpleQueue()
     inbox.put(call)

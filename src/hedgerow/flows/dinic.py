@@ -6,7 +6,7 @@ import numpy as np
 
 from hedgerow.core.adjacency import Places
 from hedgerow.core.arrays import Floats, Indices, Mask
-from hedgerow.core.jit import allocating_jit, step
+from hedgerow.core.jit import allocating_jit, jit, step
 
 GOING, DONE, ENDLESS = range(3)
 
@@ -24,18 +24,29 @@ class Residual(NamedTuple):
     backward: Places
 
 
-@allocating_jit
-def residual(
-    size: int, tails: Indices, heads: Indices, capacities: Floats
-) -> tuple[Places, Places, Places, Floats, Places]:
-    starts, slots = np.zeros(size + 2, np.uint32), 2 * len(tails)
+def residual(size: int, tails: Indices, heads: Indices, capacities: Floats) -> Residual:
+    starts, (ends, twins) = np.zeros(size + 2, np.uint32), np.empty((2, 2 * len(tails)), np.uint32)
+    rest = ends, twins, np.zeros(len(ends)), np.empty(len(tails), np.uint32)
+    _fill(tails, heads, capacities, starts, *rest)
+    return Residual(starts[:-1], *rest)
+
+
+@jit
+def _fill(
+    tails: Indices,
+    heads: Indices,
+    capacities: Floats,
+    starts: Places,
+    ends: Places,
+    twins: Places,
+    room: Floats,
+    backward: Places,
+) -> None:
     for arc in range(len(tails)):
         starts[tails[arc] + 2] += 1
         starts[heads[arc] + 2] += 1
-    for node in range(size):
+    for node in range(len(starts) - 2):
         starts[node + 2] += starts[node + 1]
-    ends, twins, backward = np.empty(slots, np.uint32), np.empty(slots, np.uint32), np.empty(len(tails), np.uint32)
-    room = np.zeros(slots)
     for arc in range(len(tails)):
         ahead = starts[tails[arc] + 1]
         starts[tails[arc] + 1] += 1
@@ -43,12 +54,11 @@ def residual(
         starts[heads[arc] + 1] += 1
         ends[ahead], twins[ahead], room[ahead] = heads[arc], back, capacities[arc]
         ends[back], twins[back], backward[arc] = tails[arc], ahead, back
-    return starts[:-1], ends, twins, room, backward
 
 
 @allocating_jit
-def augment(graph: Residual, source: int, sink: int, work: int) -> tuple[int, int, Mask]:
-    """Run phases for about `work` visits to a slot. Returns the state, the phases, and who is cut off from the sink."""
+def augment(graph: Residual, source: int, sink: int, work: int, cut_off: Mask) -> tuple[int, int]:
+    """Run for about `work` visits to a slot. Mark who is `cut_off` from the sink; return the state and phases."""
     size, phases, state = len(graph.starts) - 1, 0, GOING
     levels, queue, cursors = np.empty(size, np.int32), np.empty(size, np.uint32), np.empty(size, np.uint32)
     while work > 0 and state == GOING:
@@ -58,7 +68,9 @@ def augment(graph: Residual, source: int, sink: int, work: int) -> tuple[int, in
         elif not _block(graph, source, sink, levels, queue, cursors):
             state = ENDLESS
         phases += 1
-    return state, phases, levels < 0
+    for node in range(size):
+        cut_off[node] = levels[node] < 0
+    return state, phases
 
 
 @step

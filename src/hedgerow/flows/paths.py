@@ -31,13 +31,14 @@ class Paths(NamedTuple):
         starts = np.concatenate(
             [*(part.starts[:-1] + at for part, at in zip(parts, offsets, strict=False)), offsets[-1:]]
         )
-        return Paths(*_merge(Paths(pairs, starts, arcs, flows), np.argsort(pairs, kind="stable"), len(self.pairs)))
+        into = Paths(np.empty_like(pairs), np.zeros_like(starts), np.empty_like(arcs), np.empty_like(flows))
+        count = _merge(Paths(pairs, starts, arcs, flows), np.argsort(pairs, kind="stable"), len(self.pairs), into)
+        return Paths(into.pairs[:count], into.starts[: count + 1], into.arcs[: into.starts[count]], into.flows[:count])
 
 
-@allocating_jit
-def _merge(paths: Paths, order: Instants, old: int) -> tuple[Indices, Instants, Places, Floats]:
-    pairs, starts = np.empty(len(order), np.int32), np.zeros(len(order) + 1, np.int64)
-    arcs, flows, count = np.empty(len(paths.arcs), np.uint32), np.empty(len(order)), 0
+@jit
+def _merge(paths: Paths, order: Instants, old: int, into: Paths) -> int:
+    (pairs, starts, arcs, flows), count = into, 0
     for path in order:
         if path < old and paths.flows[path] <= 0:
             continue
@@ -52,7 +53,7 @@ def _merge(paths: Paths, order: Instants, old: int) -> tuple[Indices, Instants, 
             arcs[starts[count] + place] = own[place]
         pairs[count], flows[count], starts[count + 1] = paths.pairs[path], paths.flows[path], starts[count] + len(own)
         count += 1
-    return pairs[:count], starts[: count + 1], arcs[: starts[count]], flows[:count]
+    return count
 
 
 @step

@@ -1,6 +1,7 @@
 """`concurrent_flow` and `max_flow`."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from hedgerow.core.bracket import Bracket
 from hedgerow.core.budget import Budget
 from hedgerow.core.errors import fraction, unknown
 from hedgerow.core.solution import Status, relative_gap
-from hedgerow.core.threads import Crew, thread_count
+from hedgerow.core.threads import Crew, abandonable, thread_count
 from hedgerow.flows import dinic
 from hedgerow.flows.equilibrium import equilibrate
 from hedgerow.flows.network import Traffic, as_traffic, between
@@ -150,12 +151,10 @@ def _capacities(traffic: Traffic) -> Floats:
 
 def _by_dinic(traffic: Traffic, budget: Budget) -> tuple[Floats, Mask | None, int]:
     own, ends = traffic.network, (int(traffic.origins[0]), int(traffic.destinations[0]))
-    graph, state = (
-        dinic.Residual(*dinic.residual(len(own.nodes), own.tails, own.heads, _capacities(traffic))),
-        dinic.GOING,
-    )
+    graph = dinic.residual(len(own.nodes), own.tails, own.heads, _capacities(traffic))
+    state, sides = dinic.GOING, np.empty(len(own.nodes), bool)
     while state == dinic.GOING and not (budget.taken and budget.spent):
-        state, phases, sides = dinic.augment(graph, *ends, _SLOTS_AT_A_TIME)
+        state, phases = dinic.augment(graph, *ends, _SLOTS_AT_A_TIME, sides)
         budget.take(phases)
     if state == dinic.ENDLESS:
         return _by_weights(traffic, Bracket(budget, 0.5))
@@ -169,7 +168,7 @@ def _by_weights(traffic: Traffic, bracket: Bracket) -> tuple[Floats, Mask | None
     routed, (roads, arcs) = _route(traffic, "multiplicative", bracket, 1), Roads.of(traffic)
     if routed.status == "unbounded":
         return routed.primal, None, routed.iterations
-    grow(roads, 0, routed.dual[arcs], tree := new_tree(roads))
+    grow(roads, 0, routed.dual[arcs], tree := abandonable(partial(new_tree, roads)))
     levels, ranks = np.unique(np.minimum(tree.distances, tree.distances[traffic.destinations[0]]), return_inverse=True)
     near, far = ranks[roads.tails], ranks[roads.heads]
     sizes = np.where(near < far, np.minimum(_capacities(traffic)[arcs], 2 * routed.upper), 0)

@@ -1,11 +1,13 @@
 """Garg and Könemann's rule: route the whole demand again and again, lengthening each arc as it fills."""
 
+from functools import partial
+
 import numpy as np
 
 from hedgerow.core.adjacency import Places
 from hedgerow.core.arrays import Floats, Indices, Instants
 from hedgerow.core.jit import allocating_jit
-from hedgerow.core.threads import pieces
+from hedgerow.core.threads import abandonable, pieces
 from hedgerow.flows.paths import Paths, loads_of
 from hedgerow.flows.routing import Routing
 from hedgerow.flows.trees import Roads, grow, joined, new_tree, traced
@@ -19,7 +21,8 @@ def garg_konemann(routing: Routing) -> None:
     while bracket.goes_on("Routing"):
         parts = []
         for piece in pieces(len(roads.origins), 10 * (len(roads.heads) + len(roads.starts))):
-            parts.append(Paths(*_route(roads, piece.start, piece.stop, multiple, bracket.wanted / 3, lengths)))
+            route = partial(_route, roads, piece.start, piece.stop, multiple, bracket.wanted / 3, lengths)
+            parts.append(Paths(*abandonable(route)))
             if bracket.budget.spent:
                 return
         routing.paths, routing.rounds = routing.paths.merged(parts), routing.rounds + 1

@@ -24,10 +24,10 @@ class Stream(NamedTuple):
 
 
 @allocating_jit
-def window_totals(events: Stream, values: Floats, queries: Stream, span: int) -> tuple[Floats, Floats]:
-    """The count and the sum of the events at most `span` before each query. Whole `values` give exact sums."""
+def window_totals(events: Stream, values: Floats, queries: Stream, span: int) -> Floats:
+    """Two rows: the count and the sum of the events at most `span` before each query. Whole `values` sum exactly."""
     running = np.zeros((events.keys, 2))
-    counts, sums = np.empty(len(queries.time)), np.empty(len(queries.time))
+    totals = np.empty((2, len(queries.time)))
     entered = left = 0
     for query, now in enumerate(queries.time):
         while entered < len(values) and events.time[entered] < now:
@@ -38,8 +38,8 @@ def window_totals(events: Stream, values: Floats, queries: Stream, span: int) ->
             running[events.key[left], 0] -= 1
             running[events.key[left], 1] -= values[left]
             left += 1
-        counts[query], sums[query] = running[queries.key[query], 0], running[queries.key[query], 1]
-    return counts, sums
+        totals[0, query], totals[1, query] = running[queries.key[query], 0], running[queries.key[query], 1]
+    return totals
 
 
 @allocating_jit

@@ -24,7 +24,9 @@ def is_definite(graph: Adjacency, diagonal: Floats, largest_core: int) -> bool |
         saving = pivots.sum() * min(graph.size, largest_core) ** 2 / _DENSE_SPEED
         if entries > _MOST_ENTRIES or saving < entries + 20_000:
             break
-        graph, diagonal = _eliminate(graph, diagonal, pivots, np.cumsum(~pivots, dtype=np.int32) - 1, entries)
+        names = np.cumsum(~pivots, dtype=np.int32) - 1
+        diagonal = _eliminate(graph, diagonal, pivots, names, rest := Adjacency.blank(names[-1] + 1, entries + 1))
+        graph = rest.trimmed()
     if graph.size > largest_core:
         return None
     core = graph.matrix().toarray()
@@ -33,10 +35,9 @@ def is_definite(graph: Adjacency, diagonal: Floats, largest_core: int) -> bool |
 
 
 @allocating_jit
-def _eliminate(graph: Adjacency, diagonal: Floats, pivots: Mask, names: Indices, room: int) -> tuple[Adjacency, Floats]:
-    """The Schur complement of pivots that are not neighbours. `names` numbers the other vertices."""
-    size = names[-1] + 1
-    starts, ends, weights = np.zeros(size + 1, np.uint32), np.empty(room + 1, np.uint32), np.empty(room)
+def _eliminate(graph: Adjacency, diagonal: Floats, pivots: Mask, names: Indices, into: Adjacency) -> Floats:
+    """The Schur complement of pivots that are not neighbours, and its diagonal. `names` numbers the other vertices."""
+    size, (starts, ends, weights) = names[-1] + 1, into
     row, seen, rest, filled = np.zeros(len(pivots)), np.full(len(pivots), -1, np.int32), np.empty(size), 0
     for vertex in np.flatnonzero(~pivots):
         first, seen[vertex], row[vertex] = filled, vertex, diagonal[vertex]
@@ -57,4 +58,4 @@ def _eliminate(graph: Adjacency, diagonal: Floats, pivots: Mask, names: Indices,
         for entry in range(first, filled):
             column = ends[entry]
             ends[entry], weights[entry], row[column] = names[column], row[column], 0.0
-    return Adjacency(starts, ends[:filled], weights[:filled]), rest
+    return rest

@@ -12,17 +12,18 @@ from hedgerow.core.partition import root_of
 from hedgerow.maxcut.replicas import Sides
 
 
-@allocating_jit
 def _merged(graph: Adjacency, names: Indices, signs: Sides, size: int) -> Adjacency:
     """The graph in which vertices of one name are one, each with its edges multiplied by its sign."""
+    _merge(graph, names, signs, merged := Adjacency.blank(size, len(graph.ends)))
+    return merged.trimmed()
+
+
+@allocating_jit
+def _merge(graph: Adjacency, names: Indices, signs: Sides, into: Adjacency) -> None:
+    size, (starts, ends, weights) = len(into.starts) - 1, into
     first, following = np.full(size, -1, np.int32), np.empty(len(names), np.int32)
     for vertex in np.flatnonzero(signs):
         following[vertex], first[names[vertex]] = first[names[vertex]], vertex
-    starts, ends, weights = (
-        np.zeros(size + 1, np.uint32),
-        np.empty(len(graph.ends), np.uint32),
-        np.empty(len(graph.ends)),
-    )
     row, seen, filled = np.zeros(size), np.full(size, -1, np.int32), 0
     for name in range(size):
         vertex, listed = first[name], filled
@@ -39,7 +40,6 @@ def _merged(graph: Adjacency, names: Indices, signs: Sides, size: int) -> Adjace
                 ends[filled], weights[filled] = other, row[other]
                 filled += 1
         starts[name + 1] = filled
-    return Adjacency(starts, ends[:filled], weights[:filled])
 
 
 def _triangles(neighbours: Indices, weights: Floats, size: int) -> sparse.csr_array:
