@@ -70,7 +70,7 @@ def contests():
             partial(nx.maximum_flow_value, graph, *ends),
             check_most,
             20,
-            repeats=int(len(graph) < 15_000),
+            repeats=5 * (len(graph) < 15_000),
             **options,
         )
 

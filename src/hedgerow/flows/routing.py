@@ -1,14 +1,13 @@
 """Routing all the demand with the least congestion. Flows give one side of the bracket, and arc lengths the other."""
 
 import math
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from hedgerow.core.arrays import Floats
 from hedgerow.core.bracket import Bracket
-from hedgerow.core.threads import Crew, abandonable, pieces
+from hedgerow.core.threads import Crew, pieces
 from hedgerow.flows.paths import Paths, loads_of
 from hedgerow.flows.trees import Roads, shorter_paths
 
@@ -45,7 +44,7 @@ class Routing:
             count = piece.stop - piece.start
             shares = min(self._threads, count, count * work // 20_000 + 1)
             spans = list(pairwise(piece.start + count * k // shares for k in range(shares + 1)))
-            found += abandonable(partial(self._crew.map, search, spans))
+            found += self._crew.map(search, spans)
         if (spent := float(roads.amounts @ distances)) > 0:
             self.bracket.lower_to(
                 float(lengths[self.limited] @ roads.capacities[self.limited]) / spent, lengths / spent

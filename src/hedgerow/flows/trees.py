@@ -154,11 +154,19 @@ def joined(parts: list[tuple[Indices, Instants, Places, Floats]]) -> tuple[Indic
     return pairs, starts, arcs, flows
 
 
-@allocating_jit
 def shorter_paths(
     roads: Roads, first: int, last: int, lengths: Floats, to_beat: Floats, distances: Floats
 ) -> tuple[Indices, Instants, Places, Floats]:
     """For these origins, fill in each pair's distance, and return an empty path for each that is below `to_beat`."""
+    packed = _packed_paths(roads, first, last, lengths, to_beat, distances)
+    count = int(packed[0])
+    pairs, starts, arcs = packed[1 : count + 1], packed[count + 1 : 2 * count + 2], packed[2 * count + 2 :]
+    return pairs.view(np.int32), starts.astype(np.int64), arcs, np.zeros(count)
+
+
+@allocating_jit
+def _packed_paths(roads: Roads, first: int, last: int, lengths: Floats, to_beat: Floats, distances: Floats) -> Places:
+    """The count of the paths, and then their pairs, starts and arcs."""
     tree, parts = new_tree(roads), []
     for k in range(first, last):
         grow(roads, k, lengths, tree)
@@ -167,4 +175,12 @@ def shorter_paths(
             distances[pair] = tree.distances[roads.destinations[pair]]
             flows[pair - roads.firsts[k]] = 0.0 if distances[pair] < to_beat[pair] else -1.0
         parts.append(traced(roads, k, tree, flows))
-    return joined(parts)
+    pairs, starts, arcs, _ = joined(parts)
+    count = len(pairs)
+    packed = np.empty(2 * count + 2 + len(arcs), np.uint32)
+    packed[0], packed[count + 1] = count, 0
+    for path in range(count):
+        packed[1 + path], packed[count + 2 + path] = pairs[path], starts[path + 1]
+    for place in range(len(arcs)):
+        packed[2 * count + 2 + place] = arcs[place]
+    return packed

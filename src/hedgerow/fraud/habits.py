@@ -89,8 +89,7 @@ class _Past:
     def _habit(self, queries: Stream) -> Floats:
         """The mean purchase among those confirmed as genuine within a month. A thief's cannot raise it."""
         count, total = window_totals(*self._genuine, queries, MONTH)
-        mean: Floats = total / count
-        return mean
+        return np.divide(total, count, out=total)
 
     def _of_card(self) -> Named:
         log, rows, cards = self._log, self._rows, self._cards

@@ -23,11 +23,16 @@ class Stream(NamedTuple):
         return Stream(self.time[rows], self.key[rows], self.keys)
 
 
+def window_totals(events: Stream, values: Floats, queries: Stream, span: int) -> tuple[Floats, Floats]:
+    """The count and the sum of the events at most `span` before each query. Whole `values` give exact sums."""
+    counts, sums = np.empty(len(queries.time)), np.empty(len(queries.time))
+    _slide(events, values, queries, span, counts, sums)
+    return counts, sums
+
+
 @allocating_jit
-def window_totals(events: Stream, values: Floats, queries: Stream, span: int) -> Floats:
-    """Two rows: the count and the sum of the events at most `span` before each query. Whole `values` sum exactly."""
+def _slide(events: Stream, values: Floats, queries: Stream, span: int, counts: Floats, sums: Floats) -> None:
     running = np.zeros((events.keys, 2))
-    totals = np.empty((2, len(queries.time)))
     entered = left = 0
     for query, now in enumerate(queries.time):
         while entered < len(values) and events.time[entered] < now:
@@ -38,8 +43,7 @@ def window_totals(events: Stream, values: Floats, queries: Stream, span: int) ->
             running[events.key[left], 0] -= 1
             running[events.key[left], 1] -= values[left]
             left += 1
-        totals[0, query], totals[1, query] = running[queries.key[query], 0], running[queries.key[query], 1]
-    return totals
+        counts[query], sums[query] = running[queries.key[query], 0], running[queries.key[query], 1]
 
 
 @allocating_jit
