@@ -33,7 +33,7 @@ class Options:
     stops_early: bool
     calibrate: bool
     seed: int
-    random: np.random.RandomState
+    random: Any
 
 
 def read_options(given: dict[str, Any], has_validation: bool) -> Options:
@@ -56,7 +56,7 @@ def read_options(given: dict[str, Any], has_validation: bool) -> Options:
     automatic = has_validation or (algorithm == "real" and given["n_estimators"] is None)
     if not (state is None or isinstance(state, np.random.RandomState)):
         whole_number("random_state", state, most=LARGEST_SEED)
-    random = copy.deepcopy(state) if isinstance(state, np.random.RandomState) else _seeded(state)
+    random = None if given["estimator"] is None else _own_copy(state)
     holdout = given["validation_fraction"]
     return Options(
         algorithm,
@@ -76,12 +76,10 @@ def read_options(given: dict[str, Any], has_validation: bool) -> Options:
     )
 
 
-def _seeded(seed: int | None) -> np.random.RandomState:
-    """Without a seed, it goes on from NumPy's global state, as in scikit-learn."""
-    random = np.random.RandomState(seed or 0)
-    if seed is None:
-        random.set_state(np.random.get_state())  # noqa: NPY002
-    return random
+def _own_copy(state: Any) -> Any:
+    from sklearn.utils import check_random_state
+
+    return copy.deepcopy(check_random_state(state))
 
 
 def _algorithm(given: dict[str, Any]) -> str:

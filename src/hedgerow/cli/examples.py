@@ -67,10 +67,8 @@ class Labelled:
         """Hold out a share of each class, at random. A table's `earlier` class sizes make its parts round as one."""
         rng, held, (classes, codes) = np.random.default_rng(seed), np.zeros(len(self.y), dtype=bool), factorise(self.y)
         for code, label in enumerate(classes):
-            rows, before = (
-                rng.permutation(np.flatnonzero((codes == code) & (self.weights > 0))),
-                (earlier or {}).get(label, 0),
-            )
+            rows = rng.permutation(np.flatnonzero((codes == code) & (self.weights > 0)))
+            before = earlier.get(label, 0) if earlier else 0
             held[rows[: int(share * (before + len(rows))) - int(share * before)]] = True
         return self.take(~held), self.take(held) if held.any() else None
 

@@ -164,15 +164,15 @@ def _known(log: Log, rows: NDArray[np.int64], train: Period, settings: Settings)
 
 
 def _figures(rows: Log, scores: Floats, budget: int, settings: Settings) -> dict[str, Any]:
-    ranking = Curves(scores, rows.fraud)
+    curves = Curves(scores, rows.fraud)
     review = metrics.review(rows, settings.clock.wall(rows.time) // DAY, scores, budget)
     stakes = np.maximum(rows.amount, 0) * rows.fraud
     total, caught = float(stakes.sum()), float(stakes[review.caught].sum())
     share = min(caught / (total or 1), 1.0)
     money = metrics.estimate(share, stakes * (review.caught - share) / (total or 1), rows)
     estimates = {
-        "average_precision": metrics.estimate(*ranking.average_precision(), rows),
-        "roc_auc": metrics.estimate(*ranking.roc_auc(), rows),
+        "average_precision": metrics.estimate(*curves.average_precision(), rows),
+        "roc_auc": metrics.estimate(*curves.roc_auc(), rows),
         "card_precision": review.precision,
         "money_caught": metrics.Estimate(caught, money.low * total, money.high * total),
     }

@@ -1,7 +1,7 @@
 """Reports on a classifier, and on what it predicted."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from hedgerow.core.errors import InputError
 from hedgerow.core.words import count
 from hedgerow.reports.drawing import COLOURS, GREY, bars, histogram, label, spaced
 from hedgerow.reports.page import Claim, Page, Picture, Table
+
+if TYPE_CHECKING:
+    from hedgerow.boosting.stump import DecisionStump
 
 _ROWS_FOR_A_CURVE = 5000
 
@@ -88,7 +91,7 @@ def of_classifier(
     return Page("Classifier", answer, Claim.of(classifier.guarantee_), pictures, tables)
 
 
-def of_stump(stump: Any) -> Page:
+def of_stump(stump: "DecisionStump") -> Page:
     feature = getattr(stump, "feature_names_in_", range(stump.n_features_in_))[stump.feature_]
     low, high = (stump.classes_.tolist()[side] for side in (stump.sign_, 1 - stump.sign_))
     answer = f"It predicts {low!r} where the feature {feature} is at most {stump.threshold_:.6g}, and else {high!r}."

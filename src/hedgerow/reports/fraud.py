@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -18,6 +18,9 @@ from hedgerow.fraud.places import Districts, Map
 from hedgerow.reports import boosting
 from hedgerow.reports.drawing import COLOURS, GREY, MOST_SHAPES, histogram, spaced
 from hedgerow.reports.page import Claim, Page, Picture, Table
+
+if TYPE_CHECKING:
+    from hedgerow.fraud.clusterer import LocationClusterer
 
 _MOST_EDGES = 100_000
 
@@ -64,18 +67,18 @@ def of_alerts(scored: Scored, rows: int | None = None) -> Page:
     return Page("Fraud alerts", answer, Claim.of(scored.guarantee), [picture], [table])
 
 
-def of_clusterer(clusterer: Any) -> Page:
+def of_clusterer(clusterer: "LocationClusterer") -> Page:
     answer = f"{count(len(clusterer.area_), 'location')} form {count(int(clusterer.labels_.max()) + 1, 'cluster')}."
     return Page("Clusters", answer, None, [_map(clusterer.area_, clusterer.labels_)])
 
 
 def of_pipeline(pipeline: Any, X: Any = None, y: Any = None) -> Page:
+    from hedgerow.fraud.clusterer import LocationClusterer
+
     if not hasattr(type(pipeline[-1]), "model_"):
         raise InputError("a pipeline must end in an AdaBoostClassifier to be drawn")
     seen = X if X is None or len(pipeline) == 1 else pipeline[:-1].transform(X)
     trial = None if X is None else boosting.Trial.of(pipeline[-1], seen, y)
-    from hedgerow.fraud.clusterer import LocationClusterer
-
     if len(pipeline) != 2 or not isinstance(pipeline[0], LocationClusterer):
         return boosting.of_classifier(pipeline[-1], trial=trial)
     page = boosting.of_classifier(pipeline[-1], trial=trial, names=pipeline[0].get_feature_names_out())

@@ -16,6 +16,7 @@ from hedgerow.cli.options import Shared
 from hedgerow.core.errors import InputError
 from hedgerow.experts.learner import Learner
 from hedgerow.interop import dask as on_dask
+from hedgerow.interop.dask.parts import delayed_parts
 
 
 def combine(job: Job, learner: Learner[Any]) -> dict[str, Any]:
@@ -31,7 +32,7 @@ def combine(job: Job, learner: Learner[Any]) -> dict[str, Any]:
         if error.row is None:
             raise
         raise InputError(f"{job.file}, {InputError(error.cause, row=error.row + 1, column=error.column)}") from None
-    predictions, weights = result.predictions.to_delayed(), result.weights.to_delayed()
+    predictions, weights = delayed_parts(result.predictions), delayed_parts(result.weights)
 
     def tables() -> Iterator[pl.DataFrame]:
         for own in zip(table, predictions, weights, strict=True):

@@ -1,6 +1,7 @@
 """`AdaBoostClassifier` for Dask arrays and frames."""
 
 from contextlib import closing, nullcontext
+from copy import copy
 from typing import Any, Self
 
 import dask
@@ -49,9 +50,7 @@ class AdaBoostClassifier(classifier.AdaBoostClassifier):
 
     def to_local(self) -> classifier.AdaBoostClassifier:
         self._check_fitted()
-        local = classifier.AdaBoostClassifier()
-        local.__dict__.update(vars(self))
-        return local
+        return copy(self).as_estimator()
 
     def features_of(self, X: Any) -> Features:
         if dask.is_dask_collection(X):
